@@ -1,0 +1,121 @@
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{choices, limits};
+use crate::Result;
+use crate::error::{invalid, require};
+
+choices! {
+    /// How far apart two items' features are.
+    Metric {
+        /// One minus the cosine of their angle.
+        Cosine,
+        /// The length of their difference.
+        Euclidean,
+    }
+}
+
+/// A row of finite numbers for each item. Cloning is cheap: the values are shared.
+#[derive(Clone)]
+pub struct Features<'a> {
+    values: Arc<dyn AsRef<[f32]> + Send + Sync + 'a>,
+    dimensions: usize,
+}
+
+impl<'a> Features<'a> {
+    /// Takes rows of `dimensions` values, one after another: a `Vec`, or a slice to avoid a copy.
+    pub fn new(values: impl AsRef<[f32]> + Send + Sync + 'a, dimensions: usize) -> Result<Self> {
+        let all = values.as_ref();
+        require!(!all.is_empty() && dimensions > 0, "the features are empty; give a row of numbers for each item");
+        require!(all.len().is_multiple_of(dimensions), "{} values do not make whole rows of {dimensions}", all.len());
+        Self::check_size(all.len() / dimensions, dimensions)?;
+        // Folding a whole chunk, without an early exit, lets the loop use vector instructions.
+        if !all.par_chunks(1 << 16).all(|chunk| chunk.iter().fold(true, |finite, v| finite & v.is_finite())) {
+            let at = all.iter().position(|value| !value.is_finite()).unwrap_or_default();
+            let (row, column, value) = (at / dimensions, at % dimensions, all[at]);
+            return Err(invalid!(
+                "feature row {row}, column {column} (counting from 0) is {value}; \
+                 extract that item again or remove its row"
+            ));
+        }
+        Ok(Self { values: Arc::new(values), dimensions })
+    }
+
+    /// Takes a matrix with a row for each item.
+    pub fn from_array(matrix: Array2<f32>) -> Result<Self> {
+        let (dimensions, count) = (matrix.ncols(), matrix.len());
+        if !matrix.is_standard_layout() {
+            return Self::new(matrix.iter().copied().collect::<Vec<_>>(), dimensions);
+        }
+        let (mut values, start) = matrix.into_raw_vec_and_offset();
+        values.drain(..start.unwrap_or(0));
+        values.truncate(count);
+        Self::new(values, dimensions)
+    }
+
+    /// Lets a reader refuse from a file's header alone.
+    pub(crate) fn check_size(items: usize, dimensions: usize) -> Result<()> {
+        require!(items <= limits::ITEMS, "{items} items are more than the limit of {}; split them", limits::ITEMS);
+        require!(
+            dimensions <= limits::DIMENSIONS,
+            "{dimensions} values an item are more than the limit of {}; there should be one row for each item",
+            limits::DIMENSIONS
+        );
+        Ok(())
+    }
+
+    /// The number of items.
+    pub fn items(&self) -> usize {
+        self.values().len() / self.dimensions
+    }
+
+    /// The number of values in a row.
+    pub fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    /// All rows, one after another.
+    pub fn values(&self) -> &[f32] {
+        (*self.values).as_ref()
+    }
+
+    /// One item's values.
+    pub fn row(&self, item: usize) -> &[f32] {
+        &self.values()[item * self.dimensions..][..self.dimensions]
+    }
+
+    /// The values as a matrix.
+    pub fn view(&self) -> ArrayView2<'_, f32> {
+        ArrayView2::from_shape((self.items(), self.dimensions), self.values()).expect("checked on entry")
+    }
+
+    /// The given rows, of which there must be at least one.
+    pub(crate) fn select(&self, items: &[usize]) -> Result<Self> {
+        if items.iter().copied().eq(0..self.items()) {
+            return Ok(self.clone());
+        }
+        Self::from_array(self.view().select(Axis(0), items))
+    }
+}
+
+impl std::fmt::Debug for Features<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Features({} x {})", self.items(), self.dimensions)
+    }
+}
+
+impl Serialize for Features<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.values(), self.dimensions).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Features<'_> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (values, dimensions) = <(Vec<f32>, usize)>::deserialize(deserializer)?;
+        Self::new(values, dimensions).map_err(serde::de::Error::custom)
+    }
+}

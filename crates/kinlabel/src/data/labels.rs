@@ -1,0 +1,84 @@
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::limits;
+use crate::Result;
+use crate::error::require;
+
+/// The class of some of the items. Classes are numbered in byte order of their names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Labels {
+    classes: Vec<String>,
+    of_item: Vec<Option<u32>>,
+}
+
+impl Labels {
+    /// Takes each item's class name, or `None` for an unlabelled item.
+    pub fn new<S: AsRef<str>>(names: &[Option<S>]) -> Result<Self> {
+        let classes: BTreeSet<&str> = names.iter().flatten().map(AsRef::as_ref).collect();
+        require!(
+            classes.len() <= limits::CLASSES,
+            "{} classes are more than the limit of {}; check that the label column holds classes, not ids",
+            classes.len(),
+            limits::CLASSES
+        );
+        let classes: Vec<String> = classes.into_iter().map(String::from).collect();
+        let number = |name: &S| classes.partition_point(|class| class.as_str() < name.as_ref()) as u32;
+        let of_item = names.iter().map(|name| name.as_ref().map(number)).collect();
+        Ok(Self { classes, of_item })
+    }
+
+    /// The number of items, labelled or not.
+    pub fn items(&self) -> usize {
+        self.of_item.len()
+    }
+
+    /// The class names.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// An item's class number, if it has one.
+    pub fn class(&self, item: usize) -> Option<usize> {
+        self.of_item[item].map(|class| class as usize)
+    }
+
+    /// An item's class name, if it has one.
+    pub fn name(&self, item: usize) -> Option<&str> {
+        self.class(item).map(|class| self.classes[class].as_str())
+    }
+
+    /// Each labelled item with its class number.
+    pub fn labelled(&self) -> impl Iterator<Item = (usize, usize)> + Clone + '_ {
+        (0..self.items()).filter_map(|item| Some((item, self.class(item)?)))
+    }
+
+    /// The labelled items of each class.
+    pub(crate) fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.classes.len()];
+        self.labelled().for_each(|(item, class)| members[class].push(item));
+        members
+    }
+
+    /// The labels of the given items alone. Classes that none of them has are gone.
+    pub(crate) fn select(&self, items: &[usize]) -> Result<Self> {
+        Self::new(&items.iter().map(|&item| self.name(item)).collect::<Vec<_>>())
+    }
+
+    /// The same items and classes, with only the labels that `keep` accepts.
+    pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let of_item = (0..self.items()).map(|item| self.of_item[item].filter(|_| keep(item))).collect();
+        Self { classes: self.classes.clone(), of_item }
+    }
+
+    /// Refuses labels from which nothing can be learnt.
+    pub(crate) fn require_two_classes(&self) -> Result<()> {
+        let found = match self.classes() {
+            [] => "no item has a label".into(),
+            [only, ..] => format!("every label is {only:?}"),
+        };
+        require!(self.classes.len() >= 2, "{found}; label at least one item in each of two classes");
+        Ok(())
+    }
+}

@@ -1,0 +1,28 @@
+//! The values that pass between stages. Each is checked on entry, so that no stage has to.
+
+mod features;
+mod graph;
+mod labels;
+pub mod limits;
+mod lists;
+mod sparse;
+
+pub use features::{Features, Metric};
+pub use graph::Graph;
+pub(crate) use graph::components;
+pub use labels::Labels;
+pub use lists::RankedLists;
+pub(crate) use sparse::Sparse;
+
+/// Declares the values of a setting, spelled alike in options, files and messages.
+macro_rules! choices {
+    ($(#[$about:meta])* $name:ident { $($(#[$meta:meta])* $variant:ident),+ $(,)? }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantNames, strum::VariantArray)]
+        #[serde(rename_all = "lowercase")]
+        #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+        pub enum $name { $($(#[$meta])* $variant),+ }
+    };
+}
+pub(crate) use choices;

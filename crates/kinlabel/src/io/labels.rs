@@ -1,0 +1,208 @@
+//! Reads labels from tables and folder names, and gives them to items.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
+
+use super::label_columns::{Layout, column_named, names_labels};
+use super::matching::Matcher;
+use super::npy::Npy;
+use super::table::{self, Row, unguard};
+use super::{bytes, extension, first_few};
+use crate::data::{Labels, choices, limits};
+use crate::error::{invalid, require};
+use crate::{Result, Run};
+
+choices! {
+    /// Which rows of a `predictions.csv` count as labels.
+    LabelRows {
+        /// Those whose status is `given`.
+        Given,
+        /// All of them, guesses included.
+        All,
+    }
+}
+
+/// Where the labels are, and how to read them.
+#[derive(Clone, Debug, Default)]
+pub struct LabelSource {
+    /// Tables with an id column and a label column.
+    pub files: Vec<PathBuf>,
+    /// Whether each item's first folder is its class.
+    pub from_folders: bool,
+    /// The id column, by name or by number from 1, where it is not evident.
+    pub id_column: Option<String>,
+    /// The label column, likewise.
+    pub label_column: Option<String>,
+    /// Keeps labels apart that differ only in case or spacing.
+    pub exact: bool,
+    /// Needed when a file holds earlier predictions.
+    pub rows: Option<LabelRows>,
+}
+
+/// The labels of the items, and what else their rows say.
+pub struct Annotations {
+    pub labels: Labels,
+    /// For each item, its cell in the further column that was asked for.
+    pub extra: Vec<Option<String>>,
+}
+
+/// One statement that an item has a label.
+struct Claim<'a> {
+    item: usize,
+    label: String,
+    extra: Option<String>,
+    /// The file and line; nothing for a folder.
+    origin: Option<(&'a Path, u64)>,
+}
+
+impl Claim<'_> {
+    fn origin(&self) -> String {
+        self.origin.map_or("its folder".into(), |(path, line)| format!("line {line} of {}", path.display()))
+    }
+}
+
+impl LabelSource {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty() && !self.from_folders
+    }
+
+    pub(crate) fn read(&self, ids: &[String], aliases: &[(String, usize)], extra: Option<&str>, run: &Run) -> Result<Annotations> {
+        let matcher = Matcher::new(ids, aliases);
+        let mut claims = if self.from_folders { folder_claims(ids, aliases) } else { Vec::new() };
+        for path in &self.files {
+            claims.extend(self.file_claims(path, &matcher, ids.len(), extra).map_err(|error| error.in_file(path))?);
+        }
+        if !self.exact {
+            merge_spellings(&mut claims, run);
+        }
+        let mut first: Vec<Option<&Claim>> = vec![None; ids.len()];
+        let mut extra = vec![None; ids.len()];
+        for claim in &claims {
+            let earlier = *first[claim.item].get_or_insert(claim);
+            require!(
+                earlier.label == claim.label,
+                "{:?} is labelled {:?} by {} and {:?} by {}; keep one of them",
+                ids[claim.item],
+                earlier.label,
+                earlier.origin(),
+                claim.label,
+                claim.origin()
+            );
+            extra[claim.item] = extra[claim.item].take().or(claim.extra.clone());
+        }
+        let names: Vec<Option<&str>> = first.iter().map(|claim| claim.map(|claim| claim.label.as_str())).collect();
+        Ok(Annotations { labels: Labels::new(&names)?, extra })
+    }
+
+    fn file_claims<'a>(&self, path: &'a Path, matcher: &Matcher, items: usize, extra: Option<&str>) -> Result<Vec<Claim<'a>>> {
+        if extension(path) == "npy" {
+            let labels = Npy::parse(&bytes::read(path)?)?.texts()?;
+            // As in scikit-learn, -1 marks an unlabelled item.
+            let labels = labels.into_iter().map(|label| if ["-1", "NaN"].contains(&&*label) { String::new() } else { label });
+            return claims_by_position(path, (1..).zip(labels).collect(), items);
+        }
+        let mut rows: Vec<Row> = table::rows(path, limits::TABLE_BYTES)?.try_collect()?;
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        if rows.iter().all(|row| row.width() == 1) {
+            if !rows.iter().all(|row| row.cell(0).contains(':')) {
+                let labels = rows.iter().skip(names_labels(rows[0].cell(0)).into()).map(|row| (row.line, row.cell(0).to_string()));
+                let labels: Vec<_> = labels.collect();
+                require!(!labels.iter().map(|(_, label)| label).all_unique(), "there is only one column; give an id and a label on each line");
+                return claims_by_position(path, labels, items);
+            }
+            // UDLF's classes file.
+            rows.iter_mut().for_each(|row| row.cells = row.cell(0).splitn(2, ':').collect());
+        }
+        let layout = Layout::find(&rows, matcher, self.id_column.as_deref(), self.label_column.as_deref())?;
+        let named = |name: &str| column_named(&rows[layout.header?], name);
+        let (data, extra) = (&rows[layout.first_data..], extra.and_then(named));
+        let status = named("status").filter(|&status| data.iter().any(|row| ["predicted", "unsure"].contains(&row.cell(status))));
+        require!(
+            status.is_none() || self.rows.is_some(),
+            "this file holds predictions, and guesses must not pass for labels. Use --label-rows given for the rows \
+             whose status is `given` (set that on each row that you corrected), or --label-rows all for every row"
+        );
+        let counts = |row: &&Row| {
+            let wanted = self.rows == Some(LabelRows::All) || status.is_none_or(|status| row.cell(status).eq_ignore_ascii_case("given"));
+            let repeats_header = layout.header.is_some_and(|header| rows[header].cells == row.cells);
+            wanted && !repeats_header && !row.cell(layout.label).is_empty()
+        };
+
+        let (mut claims, mut unmatched) = (Vec::new(), Vec::new());
+        for row in data.iter().filter(counts) {
+            let (id, label) = (unguard(row.cell(layout.id)), unguard(row.cell(layout.label)));
+            require!(!label.contains(['\n', '\r']), "the label on line {} runs over several lines; check its quotes", row.line);
+            match matcher.candidates(id)[..] {
+                [item] => claims.push(Claim {
+                    item,
+                    label: label.into(),
+                    extra: extra.map(|column| row.cell(column).to_string()).filter(|cell| !cell.is_empty()),
+                    origin: Some((path, row.line)),
+                }),
+                [] if id.starts_with('#') => {}
+                [] => unmatched.push(format!("{id:?} (line {})", row.line)),
+                ref several => {
+                    let candidates = first_few(several.iter().map(|&item| matcher.id(item)));
+                    return Err(invalid!("{id:?} on line {} could be any of {candidates}; give its whole id", row.line));
+                }
+            }
+        }
+        require!(
+            unmatched.is_empty(),
+            "{} of its ids match no item: {}. The items have ids such as {:?}; correct or remove those lines",
+            unmatched.len(),
+            first_few(&unmatched),
+            matcher.id(0)
+        );
+        Ok(claims)
+    }
+}
+
+/// Labels without ids: one for each item, in order.
+fn claims_by_position(path: &Path, labels: Vec<(u64, String)>, items: usize) -> Result<Vec<Claim<'_>>> {
+    require!(
+        labels.len() == items,
+        "there are {} labels without ids for {items} items, so row {} (counting from 0) has no partner; \
+         give one for each item, or a table of ids and labels",
+        labels.len(),
+        labels.len().min(items)
+    );
+    let claims = labels.into_iter().enumerate().filter(|(_, (_, label))| !label.is_empty());
+    Ok(claims.map(|(item, (line, label))| Claim { item, label, extra: None, origin: Some((path, line)) }).collect())
+}
+
+fn folder_claims(ids: &[String], aliases: &[(String, usize)]) -> Vec<Claim<'static>> {
+    let claim = |(id, item): (&String, usize)| {
+        let folder = id.split_once('/')?.0;
+        let unlabelled = ["", "unlabelled", "unlabeled"].contains(&folder.trim().to_lowercase().as_str());
+        (!unlabelled).then(|| Claim { item, label: folder.into(), extra: None, origin: None })
+    };
+    ids.iter().zip(0..).chain(aliases.iter().map(|(alias, item)| (alias, *item))).filter_map(claim).collect()
+}
+
+/// Gives labels that differ only in case, spacing or how accents are stored their commonest spelling.
+fn merge_spellings(claims: &mut [Claim], run: &Run) {
+    let mut groups: BTreeMap<String, BTreeMap<String, usize>> = BTreeMap::new();
+    let mut key_of = HashMap::new();
+    for (label, count) in claims.iter().map(|claim| claim.label.clone()).counts() {
+        let tidy: String = label.split_whitespace().join(" ").nfc().collect();
+        // In an alphabet, `A` and `a` are two classes.
+        let key = if tidy.chars().count() == 1 { tidy.clone() } else { tidy.to_lowercase() };
+        *groups.entry(key.clone()).or_default().entry(tidy).or_default() += count;
+        key_of.insert(label, key);
+    }
+    let commonest = |spellings: &BTreeMap<String, usize>| spellings.iter().rev().max_by_key(|entry| entry.1).map(|entry| entry.0.clone());
+    for spellings in groups.values().filter(|spellings| spellings.len() > 1) {
+        run.notice(format!(
+            "the labels {} count as one class, {:?}; --exact-labels keeps them apart",
+            first_few(spellings.keys().map(|spelling| format!("{spelling:?}"))),
+            commonest(spellings).unwrap_or_default()
+        ));
+    }
+    claims.iter_mut().for_each(|claim| claim.label = commonest(&groups[&key_of[&claim.label]]).unwrap_or_default());
+}

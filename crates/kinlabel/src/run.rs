@@ -1,0 +1,144 @@
+//! What a slow call shares with its caller: threads, progress, notices and cancellation.
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use crate::{Error, Result};
+
+/// Watches a run. Methods are called from any thread and should return quickly.
+pub trait Observer: Send + Sync {
+    /// A task of `steps` steps begins. Tasks nest: the other calls refer to the latest unfinished one.
+    fn started(&self, _task: &str, _steps: u64) {}
+    /// Some more steps are done.
+    fn advanced(&self, _steps: u64) {}
+    /// The task is over, whether or not it succeeded.
+    fn finished(&self) {}
+    /// Something that the user should know, such as a setting that had to shrink.
+    fn notice(&self, _message: &str) {}
+    /// Return `true` to end the run with [`Error::Cancelled`].
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+struct Unobserved;
+impl Observer for Unobserved {}
+
+/// The context of a job. The default one uses every core and reports to nobody.
+#[derive(Clone)]
+pub struct Run {
+    pool: Option<Arc<rayon::ThreadPool>>,
+    observer: Arc<dyn Observer>,
+    log: Arc<Mutex<Log>>,
+    shows_progress: bool,
+}
+
+#[derive(Default)]
+struct Log {
+    notices: Vec<String>,
+    seconds: Vec<(&'static str, f64)>,
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        Self { pool: None, observer: Arc::new(Unobserved), log: Arc::default(), shows_progress: true }
+    }
+}
+
+impl Run {
+    /// Uses this many threads. Results do not depend on the number.
+    pub fn with_threads(self, threads: NonZeroUsize) -> Result<Self> {
+        crate::error::require!(threads.get() <= 1024, "threads is {threads}; use at most 1024");
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build();
+        let pool = pool.map_err(|error| Error::Unavailable(format!("cannot start {threads} threads: {error}")))?;
+        Ok(Self { pool: Some(Arc::new(pool)), ..self })
+    }
+
+    /// Reports to `observer`.
+    pub fn with_observer(self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Every notice so far, each once.
+    pub fn notices(&self) -> Vec<String> {
+        self.log().notices.clone()
+    }
+
+    /// Seconds spent on each kind of task so far.
+    pub fn seconds(&self) -> Vec<(&'static str, f64)> {
+        self.log().seconds.clone()
+    }
+
+    /// The same run for the parts of a task, which may run side by side and show no progress of their own.
+    pub(crate) fn part(&self) -> Self {
+        Self { shows_progress: false, ..self.clone() }
+    }
+
+    /// Runs `work` on this run's threads.
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            // Entering the pool once spares every parallel loop inside a hand-over between threads.
+            None => rayon::scope(|_| work()),
+        }
+    }
+
+    pub(crate) fn notice(&self, message: impl Into<String>) {
+        let (message, mut log) = (message.into(), self.log());
+        if !log.notices.contains(&message) {
+            self.observer.notice(&message);
+            log.notices.push(message);
+        }
+    }
+
+    /// `wanted`, or with a notice `most` if there are too few items for that.
+    pub(crate) fn shrunk(&self, setting: &str, wanted: usize, most: usize) -> usize {
+        if wanted > most {
+            self.notice(format!("{setting} shrank from {wanted} to {most}, because there are so few items"));
+        }
+        wanted.min(most)
+    }
+
+    pub(crate) fn task(&self, name: &'static str, steps: usize) -> Task {
+        if self.shows_progress {
+            self.observer.started(name, steps as u64);
+        }
+        Task { run: self.clone(), name, start: Instant::now() }
+    }
+
+    fn log(&self) -> std::sync::MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}
+
+/// A timed piece of work, which ends when dropped.
+pub(crate) struct Task {
+    run: Run,
+    name: &'static str,
+    start: Instant,
+}
+
+impl Task {
+    /// Reports progress, and is the point at which a run can be cancelled.
+    pub(crate) fn advance(&self, steps: usize) -> Result<()> {
+        if self.run.shows_progress {
+            self.run.observer.advanced(steps as u64);
+        }
+        if self.run.observer.cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        if !self.run.shows_progress {
+            return;
+        }
+        self.run.observer.finished();
+        let (elapsed, seconds) = (self.start.elapsed().as_secs_f64(), &mut self.run.log().seconds);
+        match seconds.iter_mut().find(|(name, _)| *name == self.name) {
+            Some((_, total)) => *total += elapsed,
+            None => seconds.push((self.name, elapsed)),
+        }
+    }
+}
