@@ -14,3 +14,5 @@ pub const IMAGE_BYTES: u64 = 2 << 30;
 pub const TABLE_BYTES: u64 = 2 << 30;
 /// Items in a distance matrix, the one input that is N x N.
 pub const MATRIX_ITEMS: usize = 20_000;
+/// Bytes in a text file of features, ranked lists or edges.
+pub const FEATURE_TABLE_BYTES: u64 = 8 << 30;

@@ -58,3 +58,9 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     require!(!text.contains('\0'), "{} is not text that can be read; save it as UTF-8", path.display());
     Ok(text.into_owned())
 }
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}

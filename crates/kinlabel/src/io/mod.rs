@@ -3,14 +3,16 @@
 pub(crate) mod bytes;
 pub(crate) mod edges;
 pub(crate) mod features;
+pub(crate) mod features_out;
 mod features_table;
 pub(crate) mod folder;
 pub(crate) mod ids;
 pub(crate) mod image;
+pub(crate) mod label_columns;
+pub(crate) mod label_store;
 pub(crate) mod labels;
-mod label_columns;
 pub(crate) mod lists;
-mod matching;
+pub(crate) mod matching;
 pub(crate) mod npy;
 pub(crate) mod numbers;
 pub(crate) mod output;
@@ -19,9 +21,23 @@ pub(crate) mod table;
 
 use std::path::Path;
 
+use crate::Result;
+use crate::error::require;
+
 /// A path's extension in lower case, or nothing.
 pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Refuses an output whose extension names none of the `formats`.
+pub(crate) fn require_format(path: &Path, content: &str, formats: &[&str]) -> Result<()> {
+    require!(
+        formats.contains(&extension(path).as_str()),
+        "cannot write {content} to {}; end its name with .{}",
+        path.display(),
+        formats.join(", .")
+    );
+    Ok(())
 }
 
 /// The first few of `all` for a message, with a count of the rest.

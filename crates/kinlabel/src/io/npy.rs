@@ -104,7 +104,7 @@ pub fn matrix_shape(shape: &[usize]) -> Result<(usize, usize)> {
     Ok((shape[0], shape[1..].iter().product()))
 }
 
-/// The header of an array of `T`, padded so that any other shape of as many axes can be written over it.
+/// The header of an array of `T`, for the values to follow.
 pub fn write_header<T: AutoSerialize>(out: &mut impl Write, shape: &[usize]) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
     npyz::WriteOptions::new_header_only().dtype(T::default_dtype()).shape(&shape).writer(out).write_header_only().map(drop)
@@ -113,4 +113,13 @@ pub fn write_header<T: AutoSerialize>(out: &mut impl Write, shape: &[usize]) -> 
 pub fn write<T: AutoSerialize + bytemuck::Pod>(out: &mut impl Write, shape: &[usize], values: &[T]) -> io::Result<()> {
     write_header::<T>(out, shape)?;
     out.write_all(bytemuck::cast_slice(values))
+}
+
+/// Writes a vector of text.
+pub fn write_texts(out: &mut impl Write, texts: &[String]) -> io::Result<()> {
+    let longest = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
+    let dtype = DType::Plain(format!("<U{longest}").parse().map_err(io::Error::other)?);
+    let mut writer = npyz::WriteOptions::<str>::new().dtype(dtype).shape(&[texts.len() as u64]).writer(out).begin_nd()?;
+    texts.iter().try_for_each(|text| writer.push(text.as_str()))?;
+    writer.finish()
 }

@@ -123,7 +123,7 @@ pub fn unguard(text: &str) -> &str {
 
 /// A CSV writer for `path`, with tabs for `.tsv`.
 pub fn writer<W: std::io::Write>(path: &Path, out: W) -> csv::Writer<W> {
-    csv::WriterBuilder::new().delimiter(if extension(path) == "tsv" { b'\t' } else { b',' }).from_writer(out)
+    csv::WriterBuilder::new().has_headers(false).delimiter(if extension(path) == "tsv" { b'\t' } else { b',' }).from_writer(out)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
-use rten_simd::{Isa, SimdOp};
+use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 
 use super::vectorized;
@@ -37,6 +37,14 @@ pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
 
 pub fn softmax(row: &mut [f32]) {
     Softmax::new_mut(row).dispatch();
+}
+
+pub fn exp(values: &mut [f32]) {
+    rten_vecmath::Exp {}.map_mut(values);
+}
+
+pub fn elu(values: &mut [f32]) {
+    rten_vecmath::Elu { alpha: 1.0 }.map_mut(values);
 }
 
 /// The place of the largest value, the first of equals.

@@ -19,11 +19,28 @@ pub fn product(matrix: &Sparse, right: ArrayView2<f32>) -> Array2<f32> {
 ///
 /// Rows that `right` lacks count as zero; if it lacks any, each row of `matrix` must be in order of column.
 pub fn multiply(matrix: &Sparse, factor: f32, right: ArrayView2<f32>, out: ArrayViewMut2<f32>, accumulate: bool) {
+    multiply_onto(matrix, factor, right, if accumulate { Onto::Out } else { Onto::Zero }, out);
+}
+
+/// The same as [`multiply`], with `out` set to the product plus a multiple of the leading rows of another matrix.
+pub fn multiply_add(matrix: &Sparse, factor: f32, right: ArrayView2<f32>, plus: Option<(ArrayView2<f32>, f32)>, out: ArrayViewMut2<f32>) {
+    let onto = plus.map_or(Onto::Zero, |(other, share)| Onto::Other(other.to_slice().expect("standard layout"), share));
+    multiply_onto(matrix, factor, right, onto, out);
+}
+
+#[derive(Clone, Copy)]
+enum Onto<'a> {
+    Zero,
+    Out,
+    Other(&'a [f32], f32),
+}
+
+fn multiply_onto(matrix: &Sparse, factor: f32, right: ArrayView2<f32>, onto: Onto, out: ArrayViewMut2<f32>) {
     let width = right.ncols();
     let band = ((1 << 17) / (width.max(16) * (1 + matrix.len() / matrix.rows().max(1)))).max(1);
     let (right, out) = (right.to_slice().expect("standard layout"), out.into_slice().expect("standard layout"));
     out.par_chunks_mut(band * width.max(1)).enumerate().for_each(|(index, out)| {
-        Band { matrix, first_row: index * band, factor, right, width, accumulate, out }.dispatch();
+        Band { matrix, first_row: index * band, factor, right, width, onto, out }.dispatch();
     });
 }
 
@@ -33,7 +50,7 @@ struct Band<'a> {
     factor: f32,
     right: &'a [f32],
     width: usize,
-    accumulate: bool,
+    onto: Onto<'a>,
     out: &'a mut [f32],
 }
 
@@ -83,10 +100,26 @@ impl Band<'_> {
         }
         let out = &mut self.out[row * self.width + column..(row + 1) * self.width];
         for v in 0..VECTORS {
-            let before = if self.accumulate { load_up_to(isa, &out[v * lanes..]) } else { floats.zero() };
+            let before = match self.onto {
+                Onto::Zero => floats.zero(),
+                Onto::Out => load_up_to(isa, &out[v * lanes..]),
+                Onto::Other(other, share) => {
+                    floats.mul(load_up_to(isa, &other[(self.first_row + row) * self.width + column + v * lanes..]), floats.splat(share))
+                }
+            };
             store_up_to(isa, floats.mul_add(sums[v], floats.splat(self.factor), before), &mut out[v * lanes..]);
         }
     }
+}
+
+/// `steps` times `z <- share * matrix * z + (1 - share) * start`, from `z = start`.
+pub fn diffuse(matrix: &Sparse, start: ArrayView2<f32>, share: f32, steps: usize) -> Array2<f32> {
+    let (mut state, mut next) = (start.to_owned(), Array2::zeros(start.dim()));
+    for _ in 0..steps {
+        multiply_add(matrix, share, state.view(), Some((start, 1.0 - share)), next.view_mut());
+        std::mem::swap(&mut state, &mut next);
+    }
+    state
 }
 
 #[cfg(test)]

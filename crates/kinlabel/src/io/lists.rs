@@ -1,0 +1,190 @@
+//! Ranked lists as NumPy arrays and as UDLF's text files.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::npy::{self, Npy};
+use super::output::Outputs;
+use super::{bytes, extension, ids};
+use crate::Result;
+use crate::data::{Labels, RankedLists, choices, limits};
+use crate::error::{invalid, require};
+
+choices! {
+    /// How ranked lists are written in a text file.
+    ListsFormat {
+        /// A line of row numbers for each item.
+        Numbers,
+        /// A line of ids for each item.
+        Names,
+        /// A matrix of distances, made from the ranks.
+        Distances,
+        /// A matrix of similarities, made from the ranks.
+        Similarities,
+    }
+}
+
+pub struct ListsFile {
+    pub lists: RankedLists,
+    /// The ids in the file beside the lists or in `--ids`, if there are any.
+    pub ids: Option<Vec<String>>,
+}
+
+/// Whether a file holds ranked lists rather than features.
+pub fn holds_lists(path: &Path) -> Result<bool> {
+    Ok(match extension(path).as_str() {
+        "npy" => {
+            let bytes = bytes::read(path)?;
+            let array = Npy::parse(&bytes).map_err(|error| error.in_file(path))?;
+            !array.is_float() && from_array(&array).is_ok()
+        }
+        "txt" => read(path, None).is_ok(),
+        _ => false,
+    })
+}
+
+pub fn read(path: &Path, ids_file: Option<&Path>) -> Result<ListsFile> {
+    let names = ids::find(path, ids_file)?.map(|(names, _)| names);
+    let lists = match extension(path).as_str() {
+        "npy" => Npy::parse(&bytes::read(path)?).and_then(|array| from_array(&array)),
+        _ => from_text(&bytes::read_text(path, limits::FEATURE_TABLE_BYTES)?, names.as_deref()),
+    };
+    let lists = lists.map_err(|error| error.in_file(path))?;
+    let ids = names.map(|_| ids::of_rows(path, ids_file, lists.items())).transpose()?;
+    Ok(ListsFile { lists, ids })
+}
+
+fn from_array(array: &Npy) -> Result<RankedLists> {
+    let (items, width) = npy::matrix_shape(&array.shape())?;
+    if items == width {
+        check_matrix_size(items).or_else(|error| if array.is_float() { Err(error) } else { Ok(()) })?;
+        let matrix = array.matrix(|value| value as f32)?;
+        if let Some(lists) = from_matrix(items, |row| Ok(matrix.row(row).iter().map(|&value| value.into()).collect()))? {
+            return Ok(lists);
+        }
+    }
+    let ids = array.matrix(|value| if value >= 0.0 && value.fract() == 0.0 { value as u32 } else { u32::MAX })?;
+    if let Some(((row, _), _)) = ids.indexed_iter().find(|(_, id)| **id == u32::MAX) {
+        return Err(invalid!("row {row} (counting from 0) holds something other than row numbers; for features, run `kinlabel rank` first"));
+    }
+    RankedLists::new(ids.into_raw_vec_and_offset().0, width)
+}
+
+pub fn from_text(text: &str, names: Option<&[String]>) -> Result<RankedLists> {
+    let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect_vec();
+    let width = lines.par_iter().map(|line| line.split_ascii_whitespace().count()).collect::<Vec<_>>();
+    let (items, depth) = (lines.len(), width.iter().copied().min().unwrap_or(0));
+    let words = |row: usize| lines[row].split_ascii_whitespace();
+    if let Some(names) = names.filter(|names| items > 0 && names.len() == items) {
+        let row_of: HashMap<&str, u32> = names.iter().map(|name| name.trim()).zip(0..).collect();
+        // Names may be numbers too; then each list starts with its own name.
+        let sample = || (0..items.min(50)).flat_map(words);
+        let numbered = || sample().all(|word| word.parse::<f64>().is_ok()) && !(0..items).all(|row| words(row).next() == Some(names[row].trim()));
+        if !numbered() {
+            return from_words(&lines, depth, |word| row_of.get(word).copied(), "one of the ids");
+        }
+    }
+    let number = |row: usize, word: &str| {
+        word.parse::<f64>().map_err(|_| invalid!("line {} holds {:?}; for lists of names, give their lists file with --ids", row + 1, word.chars().take(50).collect::<String>()))
+    };
+    if depth == items && width.iter().all_equal() && let Some(lists) = from_matrix(items, |row| words(row).map(|word| number(row, word)).collect())? {
+        return Ok(lists);
+    }
+    from_words(&lines, depth, |word| word.parse().ok(), "a row number; for lists of names, give their lists file with --ids")
+}
+
+fn from_words(lines: &[&str], depth: usize, id: impl Fn(&str) -> Option<u32> + Sync, expected: &str) -> Result<RankedLists> {
+    let mut ids = vec![0; lines.len() * depth];
+    let parse = |(row, (line, out)): (usize, (&&str, &mut [u32]))| {
+        let wrong = line.split_ascii_whitespace().zip(out).find_map(|(word, out)| id(word).map(|id| *out = id).is_none().then_some(word))?;
+        Some(invalid!("line {} holds {:?}, which is not {expected}", row + 1, wrong.chars().take(50).collect::<String>()))
+    };
+    lines.par_iter().zip(ids.par_chunks_mut(depth.max(1))).enumerate().find_map_first(parse).map_or(Ok(()), Err)?;
+    RankedLists::new(ids, depth)
+}
+
+fn check_matrix_size(items: usize) -> Result<()> {
+    require!(items <= limits::MATRIX_ITEMS, "a matrix of {items} items is above the limit of {}; use ranked lists", limits::MATRIX_ITEMS);
+    Ok(())
+}
+
+/// Ranks a square array, if its diagonal shows it to hold distances or similarities.
+fn from_matrix(items: usize, row: impl Fn(usize) -> Result<Vec<f64>> + Sync) -> Result<Option<RankedLists>> {
+    const DEPTH: usize = 4000;
+    let sample: Vec<Vec<f64>> = (0..items.min(50)).map(&row).try_collect()?;
+    let listed = sample.iter().enumerate().all(|(item, row)| row[0] == item as f64) && items > 1;
+    let leads = |sign: &f64| 10 * sample.iter().enumerate().filter(|(item, row)| row.iter().all(|value| sign * value >= sign * row[*item])).count() > 8 * sample.len();
+    let Some(sign) = [1.0, -1.0].into_iter().find(leads).filter(|_| !listed) else { return Ok(None) };
+    check_matrix_size(items)?;
+    let ranked = |item: usize| {
+        let row = row(item)?;
+        require!(!row.iter().any(|value| value.is_nan()), "row {item} (counting from 0) of the matrix holds NaN; correct it");
+        let mut ids = (0..items as u32).collect_vec();
+        ids.sort_by(|&a, &b| (sign * row[a as usize] + 0.0).total_cmp(&(sign * row[b as usize] + 0.0)));
+        Ok(ids[..items.min(DEPTH)].to_vec())
+    };
+    let lists: Vec<Vec<u32>> = (0..items).into_par_iter().map(ranked).collect::<Result<_>>()?;
+    RankedLists::new(lists.concat(), items.min(DEPTH)).map(Some)
+}
+
+/// The files that writing lists to `path` makes, a classes file aside.
+pub fn paths(path: &Path, format: Option<ListsFormat>) -> Result<Vec<PathBuf>> {
+    super::require_format(path, "ranked lists", &["npy", "txt"])?;
+    require!(format.is_none() || extension(path) == "txt", "--format applies to .txt files only; leave it out");
+    Ok(vec![path.into(), ids::beside(path)])
+}
+
+pub fn write(path: &Path, lists: &RankedLists, names: &[String], format: ListsFormat, outputs: &mut Outputs) -> Result<()> {
+    let (items, depth) = (lists.items(), lists.depth());
+    ids::write_beside(path, names, outputs)?;
+    if extension(path) == "npy" {
+        return outputs.add(path, |out| npy::write::<i32>(out, &[items, depth], bytemuck::cast_slice(lists.ids())));
+    }
+    let numbers = ids::row_numbers(items.max(depth + 1));
+    let matrix_row = |list: &[u32], value: fn(usize, usize) -> usize| {
+        let mut ranks = vec![depth; items];
+        list.iter().enumerate().for_each(|(rank, &id)| ranks[id as usize] = rank);
+        ranks.into_iter().map(|rank| numbers[value(rank, depth)].as_str()).collect_vec()
+    };
+    match format {
+        ListsFormat::Numbers => {}
+        ListsFormat::Names => require_plain(names.iter())?,
+        ListsFormat::Distances | ListsFormat::Similarities => check_matrix_size(items)?,
+    }
+    let line = |list: &[u32]| {
+        let words = match format {
+            ListsFormat::Numbers => list.iter().map(|&id| numbers[id as usize].as_str()).collect(),
+            ListsFormat::Names => list.iter().map(|&id| names[id as usize].as_str()).collect(),
+            ListsFormat::Distances => matrix_row(list, |rank, _| rank),
+            ListsFormat::Similarities => matrix_row(list, |rank, depth| depth - rank),
+        };
+        words.join(" ") + "\n"
+    };
+    outputs.add(path, |out| {
+        let batches = lists.ids().chunks(1024 * depth).map(|batch| batch.par_chunks(depth).map(line).collect::<Vec<_>>());
+        batches.flatten().try_for_each(|line| out.write_all(line.as_bytes()))
+    })
+}
+
+fn require_plain<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<()> {
+    match names.find(|name| name.contains(char::is_whitespace)) {
+        Some(name) => Err(invalid!("{name:?} holds a space, which a list of names cannot; write numbers instead")),
+        None => Ok(()),
+    }
+}
+
+/// `<stem>.classes.txt`.
+pub fn classes_beside(lists: &Path) -> PathBuf {
+    lists.with_extension("classes.txt")
+}
+
+/// UDLF's classes file, of the labelled items.
+pub fn write_classes(lists: &Path, names: &[String], labels: &Labels, outputs: &mut Outputs) -> Result<()> {
+    outputs.add(&classes_beside(lists), |out| {
+        labels.labelled().try_for_each(|(item, class)| writeln!(out, "{}:{}", names[item], labels.classes()[class]))
+    })
+}
