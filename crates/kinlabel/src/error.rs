@@ -90,4 +90,14 @@ macro_rules! require {
     };
 }
 
-pub(crate) use {invalid, require};
+/// Refuses each named field of `$params` that lies outside `$range`.
+macro_rules! within {
+    ($section:literal, $params:expr, $range:expr, $($field:ident),+) => {$(
+        $crate::error::require!(
+            $range.contains(&$params.$field),
+            "{}.{} is {}; use {} to {}", $section, stringify!($field), $params.$field, $range.start(), $range.end()
+        );
+    )+};
+}
+
+pub(crate) use {invalid, require, within};

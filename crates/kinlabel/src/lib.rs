@@ -1,16 +1,27 @@
 #![allow(dead_code, unused_imports)]
+mod assess;
 mod cache;
+mod classifier;
 mod data;
 mod embed;
 mod error;
 mod graph;
 mod io;
+mod jobs;
 mod kernels;
 mod memory;
 mod neighbors;
+mod pipeline;
 mod project;
 mod rank;
+mod refine;
 mod rerank;
 mod run;
 pub use error::{Error, ErrorKind, Result};
 pub use run::{Observer, Run};
+pub use jobs::*;
+pub use pipeline::*;
+pub use cache::{Cache, CacheUsage};
+pub use data::{Features, Graph, Labels, Metric, Prediction, Predictions, RankedLists, Shard, Status, limits};
+pub use io::labels::{LabelRows, LabelSource};
+pub use io::lists::ListsFormat;

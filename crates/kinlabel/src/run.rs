@@ -61,13 +61,18 @@ impl Run {
     }
 
     /// Every notice so far, each once.
-    pub fn notices(&self) -> Vec<String> {
+    pub(crate) fn notices(&self) -> Vec<String> {
         self.log().notices.clone()
     }
 
     /// Seconds spent on each kind of task so far.
-    pub fn seconds(&self) -> Vec<(&'static str, f64)> {
+    pub(crate) fn seconds(&self) -> Vec<(&'static str, f64)> {
         self.log().seconds.clone()
+    }
+
+    /// The same threads and observer, with nothing logged yet.
+    pub(crate) fn afresh(&self) -> Self {
+        Self { log: Arc::default(), ..self.clone() }
     }
 
     /// The same run for the parts of a task, which may run side by side and show no progress of their own.

@@ -92,6 +92,10 @@ impl Cache {
         }
     }
 
+    pub(crate) fn is_kept(&self) -> bool {
+        self.entries.is_some()
+    }
+
     fn path(&self, key: Key) -> Option<PathBuf> {
         let (entries, name) = (self.entries.as_ref()?, key.hex());
         Some(entries.join(&name[..2]).join(&name[2..]))

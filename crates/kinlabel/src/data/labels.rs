@@ -61,14 +61,18 @@ impl Labels {
         members
     }
 
-    /// The labels of the given items alone. Classes that none of them has are gone.
-    pub(crate) fn select(&self, items: &[usize]) -> Result<Self> {
-        Self::new(&items.iter().map(|&item| self.name(item)).collect::<Vec<_>>())
+    /// The labels of the given items alone, with the same classes.
+    pub(crate) fn select(&self, items: &[usize]) -> Self {
+        self.with_classes(items.iter().map(|&item| self.of_item[item]).collect())
     }
 
     /// The same items and classes, with only the labels that `keep` accepts.
     pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
-        let of_item = (0..self.items()).map(|item| self.of_item[item].filter(|_| keep(item))).collect();
+        self.with_classes((0..self.items()).map(|item| self.of_item[item].filter(|_| keep(item))).collect())
+    }
+
+    /// Other items, with classes numbered as here.
+    pub(crate) fn with_classes(&self, of_item: Vec<Option<u32>>) -> Self {
         Self { classes: self.classes.clone(), of_item }
     }
 
@@ -78,7 +82,7 @@ impl Labels {
             [] => "no item has a label".into(),
             [only, ..] => format!("every label is {only:?}"),
         };
-        require!(self.classes.len() >= 2, "{found}; label at least one item in each of two classes");
+        require!(self.classes.len() >= 2, "{found}; label at least one item in each of two classes. `kinlabel suggest` picks items to label, and `kinlabel review` shows them");
         Ok(())
     }
 }

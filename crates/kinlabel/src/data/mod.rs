@@ -5,6 +5,8 @@ mod graph;
 mod labels;
 pub mod limits;
 mod lists;
+mod predictions;
+mod shard;
 mod sparse;
 
 pub use features::{Features, Metric};
@@ -12,6 +14,8 @@ pub use graph::Graph;
 pub(crate) use graph::components;
 pub use labels::Labels;
 pub use lists::RankedLists;
+pub use predictions::{Prediction, Predictions, Status};
+pub use shard::Shard;
 pub(crate) use sparse::Sparse;
 
 /// Declares the values of a setting, spelled alike in options, files and messages.

@@ -80,6 +80,12 @@ pub struct Provenance {
     pub preprocessing: Preprocessing,
 }
 
+impl Provenance {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (&self.weights, &self.preprocessing) == (&other.weights, &other.preprocessing)
+    }
+}
+
 /// A backbone, ready to embed images. Its weights are loaded when the first image misses the cache.
 pub struct Embedder {
     checkpoint: Checkpoint,

@@ -1,6 +1,7 @@
 //! The graph over which a classifier spreads the labels.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::data::{Graph, RankedLists, Sparse, choices};
 use crate::error::require;
@@ -13,20 +14,45 @@ choices! {
         Knn,
         /// Only pairs that have each other among their first k.
         Reciprocal,
-        /// UMAP's weighted graph. It needs distances, so it is built from features and not from ranked lists.
+        /// UMAP's weighted graph. It needs the features beside the lists, for their distances.
         Fuzzy,
     }
 }
 
+/// How the graph is made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GraphParams {
+    /// Which items are linked.
+    pub kind: GraphKind,
+    /// Neighbours of each item, counting itself; 0 means 15 for a fuzzy graph and 40 for the others.
+    pub k: usize,
+}
+
+impl GraphParams {
+    pub(crate) fn k(&self) -> usize {
+        match (self.k, self.kind) {
+            (0, GraphKind::Fuzzy) => 15,
+            (0, _) => 40,
+            (k, _) => k,
+        }
+    }
+
+    /// k for these lists.
+    pub(crate) fn fitted(&self, items: usize, depth: usize, run: &Run) -> Result<usize> {
+        let k = run.shrunk("graph k", self.k(), items);
+        require!(
+            k <= depth,
+            "graph k is {k} but each ranked list holds {depth} items; lower k to {depth}, or rank again with a depth of at least {k}"
+        );
+        Ok(k)
+    }
+}
+
 /// Links each item to the first `k` of its list, counting itself.
-pub fn from_lists(lists: &RankedLists, kind: GraphKind, k: usize, run: &Run) -> Result<Graph> {
+pub fn from_lists(lists: &RankedLists, params: &GraphParams, run: &Run) -> Result<Graph> {
+    let (kind, k) = (params.kind, params.fitted(lists.items(), lists.depth(), run)?);
     require!(kind != GraphKind::Fuzzy, "a fuzzy graph needs distances, which ranked lists lack; use knn or reciprocal");
-    require!(k > 0, "graph k is 0; it counts the item itself, so use at least 1");
-    let (k, depth) = (run.shrunk("graph k", k, lists.items()), lists.depth());
-    require!(
-        k <= depth,
-        "graph k is {k} but each ranked list holds {depth} items; lower k to {depth}, or rank again with a depth of at least {k}"
-    );
     let _task = run.task("graph", 0);
     run.install(|| {
         let mut heads = lists.head(k).ids().to_vec();

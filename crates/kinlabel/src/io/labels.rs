@@ -30,6 +30,10 @@ choices! {
 pub struct LabelSource {
     /// Tables with an id column and a label column.
     pub files: Vec<PathBuf>,
+    /// Ids with their labels, taken exactly as they are.
+    pub by_id: Vec<(String, String)>,
+    /// A label or none for each item in turn, likewise.
+    pub by_position: Option<Vec<Option<String>>>,
     /// Whether each item's first folder is its class.
     pub from_folders: bool,
     /// The id column, by name or by number from 1, where it is not evident.
@@ -60,17 +64,21 @@ struct Claim<'a> {
 
 impl Claim<'_> {
     fn origin(&self) -> String {
-        self.origin.map_or("its folder".into(), |(path, line)| format!("line {line} of {}", path.display()))
+        self.origin.map_or("its folder or the call".into(), |(path, line)| format!("line {line} of {}", path.display()))
     }
 }
 
 impl LabelSource {
     pub(crate) fn is_empty(&self) -> bool {
-        self.files.is_empty() && !self.from_folders
+        self.files.is_empty() && !self.from_folders && self.by_id.is_empty() && self.by_position.is_none()
     }
 
     pub(crate) fn read(&self, ids: &[String], aliases: &[(String, usize)], extra: Option<&str>, run: &Run) -> Result<Annotations> {
         let matcher = Matcher::new(ids, aliases);
+        require!(
+ !self.files.is_empty() || (self.id_column.is_none() && self.label_column.is_none() && self.rows.is_none()),
+ "--id-column, --label-column and --label-rows would have no effect without --labels; leave them out"
+);
         let mut claims = if self.from_folders { folder_claims(ids, aliases) } else { Vec::new() };
         for path in &self.files {
             claims.extend(self.file_claims(path, &matcher, ids.len(), extra).map_err(|error| error.in_file(path))?);
@@ -78,6 +86,7 @@ impl LabelSource {
         if !self.exact {
             merge_spellings(&mut claims, run);
         }
+        claims.extend(self.own_claims(&matcher, ids.len())?);
         let mut first: Vec<Option<&Claim>> = vec![None; ids.len()];
         let mut extra = vec![None; ids.len()];
         for claim in &claims {
@@ -97,12 +106,27 @@ impl LabelSource {
         Ok(Annotations { labels: Labels::new(&names)?, extra })
     }
 
+    fn own_claims(&self, matcher: &Matcher, items: usize) -> Result<Vec<Claim<'static>>> {
+        let mut claims = Vec::new();
+        if let Some(labels) = &self.by_position {
+            let labels = labels.iter().map(|label| (0, label.clone().unwrap_or_default()));
+            claims = claims_by_position(None, labels.collect(), items)?;
+        }
+        for (id, label) in self.by_id.iter().filter(|(_, label)| !label.is_empty()) {
+            let [item] = matcher.candidates(id)[..] else {
+                return Err(invalid!("the id {id:?} does not name one item; the items have ids such as {:?}", matcher.id(0)));
+            };
+            claims.push(Claim { item, label: label.clone(), extra: None, origin: None });
+        }
+        Ok(claims)
+    }
+
     fn file_claims<'a>(&self, path: &'a Path, matcher: &Matcher, items: usize, extra: Option<&str>) -> Result<Vec<Claim<'a>>> {
         if extension(path) == "npy" {
             let labels = Npy::parse(&bytes::read(path)?)?.texts()?;
             // As in scikit-learn, -1 marks an unlabelled item.
             let labels = labels.into_iter().map(|label| if ["-1", "NaN"].contains(&&*label) { String::new() } else { label });
-            return claims_by_position(path, (1..).zip(labels).collect(), items);
+            return claims_by_position(Some(path), (1..).zip(labels).collect(), items);
         }
         let mut rows: Vec<Row> = table::rows(path, limits::TABLE_BYTES)?.try_collect()?;
         if rows.is_empty() {
@@ -113,7 +137,7 @@ impl LabelSource {
                 let labels = rows.iter().skip(names_labels(rows[0].cell(0)).into()).map(|row| (row.line, row.cell(0).to_string()));
                 let labels: Vec<_> = labels.collect();
                 require!(!labels.iter().map(|(_, label)| label).all_unique(), "there is only one column; give an id and a label on each line");
-                return claims_by_position(path, labels, items);
+                return claims_by_position(Some(path), labels, items);
             }
             // UDLF's classes file.
             rows.iter_mut().for_each(|row| row.cells = row.cell(0).splitn(2, ':').collect());
@@ -164,7 +188,7 @@ impl LabelSource {
 }
 
 /// Labels without ids: one for each item, in order.
-fn claims_by_position(path: &Path, labels: Vec<(u64, String)>, items: usize) -> Result<Vec<Claim<'_>>> {
+fn claims_by_position(path: Option<&Path>, labels: Vec<(u64, String)>, items: usize) -> Result<Vec<Claim<'_>>> {
     require!(
         labels.len() == items,
         "there are {} labels without ids for {items} items, so row {} (counting from 0) has no partner; \
@@ -173,7 +197,7 @@ fn claims_by_position(path: &Path, labels: Vec<(u64, String)>, items: usize) -> 
         labels.len().min(items)
     );
     let claims = labels.into_iter().enumerate().filter(|(_, (_, label))| !label.is_empty());
-    Ok(claims.map(|(item, (line, label))| Claim { item, label, extra: None, origin: Some((path, line)) }).collect())
+    Ok(claims.map(|(item, (line, label))| Claim { item, label, extra: None, origin: path.map(|path| (path, line)) }).collect())
 }
 
 fn folder_claims(ids: &[String], aliases: &[(String, usize)]) -> Vec<Claim<'static>> {

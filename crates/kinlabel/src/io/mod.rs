@@ -1,5 +1,6 @@
 //! File formats. There is one reader for each kind of content, and the file's extension picks the format.
 
+pub(crate) mod about;
 pub(crate) mod bytes;
 pub(crate) mod edges;
 pub(crate) mod features;

@@ -74,3 +74,8 @@ pub fn check(outputs: &[PathBuf], inputs: &[&Path]) -> Result<()> {
     }
     Ok(())
 }
+
+/// A file without a name, on the disk that `output` is bound for.
+pub fn scratch_file(output: &Path) -> Result<File> {
+    fs::create_dir_all(folder_of(output)).and_then(|()| tempfile::tempfile_in(folder_of(output))).map_err(Error::writing(output))
+}

@@ -1,6 +1,6 @@
 //! Factorisations of small symmetric matrices, in `f64` and on one thread, and what is built from them.
 
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
@@ -35,9 +35,9 @@ fn cholesky(matrix: ArrayView2<f32>, ridge: f32) -> faer::linalg::solvers::Llt<f
     ridges.find_map(attempt).expect("a finite matrix is definite under a large enough ridge")
 }
 
-/// `(matrix + ridge * I)^-1`.
-pub fn inverse(matrix: ArrayView2<f32>, ridge: f32) -> Array2<f32> {
-    narrowed(cholesky(matrix, ridge).inverse().as_ref())
+/// `(matrix + ridge * I)^-1 * right`.
+pub fn solve(matrix: ArrayView2<f32>, ridge: f32, right: ArrayView2<f32>) -> Array2<f32> {
+    narrowed(cholesky(matrix, ridge).solve(widened(right)).as_ref())
 }
 
 /// A matrix W with `W^T (matrix + ridge * I) W = I`.
@@ -94,10 +94,10 @@ mod tests {
     }
 
     #[test]
-    fn inverses_and_whiteners_undo_their_matrix() {
+    fn solutions_and_whiteners_undo_their_matrix() {
         let root = random_matrix(9, 5, 1);
         let (singular, ridged) = (root.dot(&root.t()), root.dot(&root.t()) + 0.5 * Array2::eye(9));
-        assert!(is_identity(inverse(singular.view(), 0.5).dot(&ridged)));
+        assert!(is_identity(solve(singular.view(), 0.5, ridged.view())));
         let whitener = whitener(singular.view(), 0.5);
         assert!(is_identity(whitener.t().dot(&ridged).dot(&whitener)));
     }

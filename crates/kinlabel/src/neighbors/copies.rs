@@ -31,6 +31,11 @@ impl PartialEq for Row<'_> {
 impl Eq for Row<'_> {}
 
 impl Copies {
+    /// Each item in a group of its own.
+    pub fn none(items: usize) -> Self {
+        Self { firsts: (0..items as u32).collect(), group_of: (0..items as u32).collect() }
+    }
+
     pub fn find(features: &Features) -> Self {
         let (mut groups, mut firsts) = (HashMap::with_capacity(features.items()), Vec::new());
         let group = |item: usize| {

@@ -85,13 +85,6 @@ impl Neighbors {
             run.notice(format!("neighbours are approximate: a sample has {:.1}% of its true ones{short}", 100.0 * recall));
         }
     }
-
-    /// The distance to each listed item.
-    pub fn distances(&self, points: &Points) -> Vec<f32> {
-        let k = self.lists.depth();
-        let distance = |(at, &other): (usize, &u32)| points.distance(at / k, points, other as usize);
-        self.lists.ids().par_iter().enumerate().with_min_len(1024).map(distance).collect()
-    }
 }
 
 /// The rows of `values` in the given order, so that threads can fill them in that order.

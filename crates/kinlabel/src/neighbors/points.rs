@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use rayon::prelude::*;
 
-use crate::data::{Features, Metric};
+use crate::data::{Features, Metric, RankedLists};
 use crate::kernels::dense::Packed;
 use crate::kernels::top::Nearest;
 use crate::kernels::{factor, rows, vectorized};
@@ -85,6 +85,12 @@ impl<'a> Points<'a> {
             Metric::Cosine => squared / 2.0,
             Metric::Euclidean => squared.sqrt(),
         }
+    }
+
+    /// The distance to each listed item.
+    pub fn distances(&self, lists: &RankedLists) -> Vec<f32> {
+        let distance = |(at, &other): (usize, &u32)| self.distance(at / lists.depth(), self, other as usize);
+        lists.ids().par_iter().enumerate().with_min_len(1024).map(distance).collect()
     }
 
     /// Rows `[x, 1, |x|^2]`, whose product with a [`Block`] is the squared distance.

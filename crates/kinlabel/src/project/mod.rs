@@ -3,12 +3,15 @@
 mod curve;
 mod layout;
 mod place;
+mod space;
 mod start;
 
 use serde::{Deserialize, Serialize};
 
 use self::curve::Curve;
 pub use self::place::place;
+pub(crate) use self::space::{Space, centred};
+pub use self::space::SpaceParams;
 use crate::data::{Features, Graph, Metric};
 use crate::error::require;
 use crate::neighbors::{Neighbors, Points, SearchParams, fuzzy_graph};
@@ -54,7 +57,7 @@ pub fn umap(features: &Features, params: &ProjectParams, search: &SearchParams, 
         let k = run.shrunk("the projection's neighbours", params.neighbors, features.items());
         let neighbors = Neighbors::find(features, params.metric, k, search, run)?;
         neighbors.report(search, run);
-        let graph = fuzzy_graph(&neighbors.lists, neighbors.distances(&Points::new(features, params.metric)));
+        let graph = fuzzy_graph(&neighbors.lists, Points::new(features, params.metric).distances(&neighbors.lists));
         lay_out(features, &graph, params, seed, run)
     })
 }

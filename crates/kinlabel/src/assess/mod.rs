@@ -1,0 +1,3 @@
+//! x
+pub(crate) mod folds;
+pub(crate) mod retrieval;

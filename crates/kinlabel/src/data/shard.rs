@@ -1,0 +1,32 @@
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::invalid;
+use crate::{Error, Result};
+
+/// One of several equal parts of a collection, written `I/N`.
+///
+/// Job arrays count from 0 or from 1, and both work: `N/N` is the same part as `0/N`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+impl Shard {
+    pub(crate) fn holds(self, item: usize) -> bool {
+        item % self.count == self.index
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once('/').map(|(index, count)| (index.parse::<usize>(), count.parse())) {
+            Some((Ok(index), Ok(count))) if index <= count && count > 0 => Ok(Self { index: index % count, count }),
+            _ => Err(invalid!("the shard is {text:?}; write it as I/N, with I from 0 to N-1 or from 1 to N")),
+        }
+    }
+}
