@@ -25,3 +25,4 @@ pub use cache::{Cache, CacheUsage};
 pub use data::{Features, Graph, Labels, Metric, Prediction, Predictions, RankedLists, Shard, Status, limits};
 pub use io::labels::{LabelRows, LabelSource};
 pub use io::lists::ListsFormat;
+pub use strum::VariantNames;

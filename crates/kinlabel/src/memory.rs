@@ -11,7 +11,7 @@ pub(crate) fn require_room(work: &str, bytes: usize) -> Result<()> {
     if bytes <= ALWAYS_FITS {
         return Ok(());
     }
-    let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
+    let Ok(system) = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything())) else { return Ok(()) };
     let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) + system.total_swap();
     if memory == 0 || bytes as u64 <= memory {
         return Ok(());

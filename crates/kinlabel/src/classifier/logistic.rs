@@ -57,7 +57,8 @@ fn minimize(objective: impl Fn(&Array2<f32>) -> (f64, Array2<f32>), mut at: Arra
         }
         direction *= history.back().map_or(dot(&gradient, &gradient).sqrt().recip(), |(step, change)| dot(step, change) / dot(change, change));
         for ((step, change), share) in history.iter().zip(shares.into_iter().rev()) {
-            direction.scaled_add(share - dot(change, &direction) / dot(step, change), step);
+            let excess = share - dot(change, &direction) / dot(step, change);
+            direction.scaled_add(excess, step);
         }
         let mut trials = (0..20).map(|halvings| &direction * 0.5f32.powi(halvings)).map(|step| (objective(&(&at + &step)), step));
         let descends = |((lower, _), step): &((f64, _), _)| *lower <= value + 1e-4 * f64::from(dot(&gradient, step));

@@ -96,7 +96,8 @@ mod tests {
     #[test]
     fn solutions_and_whiteners_undo_their_matrix() {
         let root = random_matrix(9, 5, 1);
-        let (singular, ridged) = (root.dot(&root.t()), root.dot(&root.t()) + 0.5 * Array2::eye(9));
+        let singular = root.dot(&root.t());
+        let ridged = &singular + 0.5 * Array2::<f32>::eye(9);
         assert!(is_identity(solve(singular.view(), 0.5, ridged.view())));
         let whitener = whitener(singular.view(), 0.5);
         assert!(is_identity(whitener.t().dot(&ridged).dot(&whitener)));

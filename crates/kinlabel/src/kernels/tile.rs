@@ -53,7 +53,7 @@ impl<I: Isa> Dot<I> for Float {
 
 /// A quantised value `q` of a row stands for `offset + scale * q`.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct RowScale {
+pub struct RowScale {
     pub scale: f32,
     pub offset: f32,
 }

@@ -24,8 +24,8 @@ const MOST_PROBES: usize = 96;
 /// Neighbours and probes in memory at once.
 const SLAB_ENTRIES: usize = 1 << 24;
 
-struct Index<'a> {
-    points: &'a Points<'a>,
+struct Index<'a, 'f> {
+    points: &'a Points<'f>,
     members: Sparse<()>,
     k: usize,
 }
@@ -76,7 +76,7 @@ pub fn search(points: &Points, items: &[u32], k: usize, recall: f32, seed: u64, 
     Ok(Found { ids, recall: Some(recall_at(probes)) })
 }
 
-impl Index<'_> {
+impl Index<'_, '_> {
     /// Compares each query with the clusters that `probes` names, or else with all.
     ///
     /// The best k of a set do not depend on the order in which threads offer them.

@@ -18,13 +18,19 @@ pub struct Attention<'a> {
     pub mask: Option<Mask>,
 }
 
-/// Runs `work(heads, size of a head)`, with the paper's sizes as constants so that its loops unroll.
+/// Runs a body that names the number and size of the heads, with the paper's as constants so that its loops unroll.
 macro_rules! sized {
-    ($attention:expr, $work:expr) => {
+    ($attention:expr, |$heads:ident, $size:ident| $body:expr) => {
         vectorized(#[inline(always)] || match ($attention.heads, $attention.input.ncols() / $attention.heads) {
-            (8, 8) => $work(8, 8),
-            (1, size) => $work(1, size),
-            (heads, size) => $work(heads, size),
+            (8, 8) => {
+                let ($heads, $size) = (8, 8);
+                $body
+            }
+            (1, $size) => {
+                let $heads = 1;
+                $body
+            }
+            ($heads, $size) => $body,
         })
     };
 }
@@ -49,7 +55,7 @@ impl Attention<'_> {
         let mut scores = Array2::zeros((self.input.nrows(), 2 * self.heads));
         rows::for_each(&mut scores, |item, out| {
             for (role, out) in out.chunks_mut(self.heads).enumerate() {
-                sized!(self, #[inline(always)] |heads, size| head_dots(out, rows::row(self.input, item), rows::row(self.vectors, role), heads, size));
+                sized!(self, |heads, size| head_dots(out, rows::row(self.input, item), rows::row(self.vectors, role), heads, size));
             }
         });
         scores
@@ -83,7 +89,7 @@ impl Attention<'_> {
         let (scores, width) = (self.scores().into_raw_vec_and_offset().0, out.ncols());
         let out = out.as_slice_mut().expect("standard layout").par_chunks_mut(width).enumerate().with_min_len(64);
         out.for_each_init(<[Vec<f32>; 2]>::default, |[weights, slopes], (item, out)| {
-            sized!(self, #[inline(always)] |heads, size| {
+            sized!(self, |heads, size| {
                 self.weights(&scores, item, heads, weights, slopes);
                 self.mask.inspect(#[inline(always)] |mask| mask.apply(item, 0, weights));
                 out.fill(0.0);
@@ -102,7 +108,7 @@ impl Attention<'_> {
         let mut rest = &mut of_edges[..];
         let spans: Vec<&mut [f32]> = (0..targets).filter_map(|item| rest.split_off_mut(..self.graph.span(item).len() * 2 * heads)).collect();
         spans.into_par_iter().enumerate().with_min_len(64).for_each_init(<[Vec<f32>; 5]>::default, |[weights, slopes, kept, dots, mean], (item, out)| {
-            sized!(self, #[inline(always)] |heads, size| {
+            sized!(self, |heads, size| {
                 self.weights(&scores, item, heads, weights, slopes);
                 kept.clone_from(weights);
                 self.mask.inspect(#[inline(always)] |mask| mask.apply(item, 0, kept));
@@ -125,7 +131,7 @@ impl Attention<'_> {
         let items = of_input.as_slice_mut().expect("standard layout").par_chunks_mut(self.input.ncols());
         let items = items.zip(of_scores.as_slice_mut().expect("standard layout").par_chunks_mut(2 * heads)).enumerate();
         items.with_min_len(64).for_each(|(item, (out, of_scores))| {
-            sized!(self, #[inline(always)] |heads, size| {
+            sized!(self, |heads, size| {
                 let (as_source, as_target) = of_scores.split_at_mut(heads);
                 for (target, edge) in edges.row(item).take_while(|&(target, _)| (target as usize) < targets) {
                     let (kept, of_score) = of_edge(edge as usize);
@@ -140,7 +146,7 @@ impl Attention<'_> {
             });
         });
         for (role, out) in of_vectors.as_slice_mut().expect("standard layout").chunks_mut(self.input.ncols()).enumerate() {
-            sized!(self, #[inline(always)] |heads, size| {
+            sized!(self, |heads, size| {
                 for item in 0..self.input.nrows() {
                     add_weighted(out, &rows::row(&of_scores, item)[role * heads..], rows::row(self.input, item), heads, size);
                 }

@@ -1,0 +1,64 @@
+//! The commands. Each returns what it prints on standard output.
+
+mod cache;
+mod stages;
+
+use clap::{CommandFactory, Subcommand};
+use kinlabel::Result;
+
+use self::cache::Cache;
+use self::stages::{Embed, Graph, Project, Rank, Rerank};
+use crate::flags::Runs;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Turn images into features
+    #[command(after_help = "Example:\n  kinlabel embed photos --backbone dinov2-small --out features.npy")]
+    Embed(Embed),
+    /// Project features with UMAP
+    #[command(after_help = "Example:\n  kinlabel project features.npy --out map.npy")]
+    Project(Project),
+    /// List each item's nearest items
+    #[command(after_help = "Example:\n  kinlabel rank map.npy --labels truth.csv --out lists.npy")]
+    Rank(Rank),
+    /// Improve ranked lists, or fuse several
+    #[command(after_help = "Example:\n  kinlabel rerank lists.npy --rerank rdpac --out better.npy")]
+    Rerank(Rerank),
+    /// Turn ranked lists into edges
+    #[command(after_help = "Example:\n  kinlabel graph better.npy --graph knn --out edges.csv")]
+    Graph(Graph),
+    /// Show or clear the cache
+    #[command(after_help = "Example:\n  kinlabel cache clear")]
+    Cache(Cache),
+    /// Print a script that completes kinlabel's commands in a shell
+    #[command(after_help = "Example:\n  kinlabel completions bash > ~/.local/share/bash-completion/completions/kinlabel")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+macro_rules! jobs {
+    ($($name:ident),+) => {
+        $(impl Runs for $name {
+            const COMMAND: kinlabel::Command = kinlabel::Command::$name;
+        })+
+
+        impl Command {
+            pub fn run(self) -> Result<String> {
+                match self {
+                    $(Self::$name(command) => command.run(),)+
+                    Self::Cache(command) => command.run(),
+                    Self::Completions { shell } => Ok(completions(shell)),
+                }
+            }
+        }
+    };
+}
+jobs!(Embed, Project, Rank, Rerank, Graph);
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut crate::Cli::command(), "kinlabel", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
