@@ -20,11 +20,11 @@ choices! {
 
 /// The checkpoints whose agreement with PyTorch was measured (docs/backbones.md), by the start of their weights' hash.
 const MEASURED: [(&str, Precision); 5] = [
-    ("HASH_DS", Precision::Int8),  // facebook/dinov2-small
-    ("HASH_DB", Precision::Int8),  // facebook/dinov2-base
-    ("HASH_VB", Precision::Int8),  // google/vit-base-patch16-224
-    ("HASH_SB", Precision::Int8),  // microsoft/swin-base-patch4-window7-224
-    ("HASH_RN", Precision::Int16), // microsoft/resnet-50
+    ("8b32450d810ab323", Precision::Int8),  // facebook/dinov2-small
+    ("87c88ce274dff5de", Precision::Int8),  // facebook/dinov2-base
+    ("bd0d46335bb06bc8", Precision::Int8),  // google/vit-base-patch16-224
+    ("4f61f580108a3c64", Precision::Int8),  // microsoft/swin-base-patch4-window7-224
+    ("c561259301c2e191", Precision::Int16), // microsoft/resnet-50
 ];
 
 pub fn measured(weights: Key) -> Option<Precision> {
