@@ -145,7 +145,7 @@ impl LabelSource {
         let layout = Layout::find(&rows, matcher, self.id_column.as_deref(), self.label_column.as_deref())?;
         let named = |name: &str| column_named(&rows[layout.header?], name);
         let (data, extra) = (&rows[layout.first_data..], extra.and_then(named));
-        let status = named("status").filter(|&status| data.iter().any(|row| ["predicted", "unsure"].contains(&row.cell(status))));
+        let status = named("status").filter(|&status| table::holds_guesses(data, status));
         require!(
             status.is_none() || self.rows.is_some(),
             "this file holds predictions, and guesses must not pass for labels. Use --label-rows given for the rows \

@@ -105,6 +105,11 @@ fn sheet_rows(path: &Path) -> Result<Vec<Row>> {
     Err(invalid!("no sheet of {} holds a table with two columns", path.display()))
 }
 
+/// Whether a `status` column shows the table to be our own predictions.
+pub fn holds_guesses(rows: &[Row], status: usize) -> bool {
+    rows.iter().any(|row| ["predicted", "unsure"].contains(&row.cell(status)))
+}
+
 fn is_formula(text: &str) -> bool {
     let text = text.trim_start_matches('\'');
     let plain_number = text.ends_with(|last: char| last.is_ascii_digit()) && text.parse::<f64>().is_ok();

@@ -42,14 +42,16 @@ impl Choices {
 
     /// The settings for each combination of the comma-separated values, the last option varying fastest.
     /// Combinations that differ only in options without effect count once.
-    pub(crate) fn grid(&self, start: &Start) -> Result<Vec<Settings>> {
+    ///
+    /// Such an option is an error if there is only one combination, unless that is `part_of_more`.
+    pub(crate) fn grid(&self, start: &Start, part_of_more: bool) -> Result<Vec<Settings>> {
         let values = |(name, value): &(String, String)| match options::find(name).is_some_and(|option| option.in_grid) {
             true => value.split(',').map(|value| (name.clone(), value.trim().to_string())).collect_vec(),
             false => vec![(name.clone(), value.clone())],
         };
         let lists = self.options.iter().map(values).collect_vec();
         let cells = lists.iter().fold(1usize, |cells, values| cells.saturating_mul(values.len()));
-        if cells == 1 {
+        if cells == 1 && !part_of_more {
             return Ok(vec![self.resolve(start)?]);
         }
         require!(cells <= limits::GRID, "the grid has {cells} settings, more than the limit of {}; split it", limits::GRID);
