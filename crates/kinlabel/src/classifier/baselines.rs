@@ -20,20 +20,21 @@ pub fn soften(mut scores: Array2<f32>) -> Array2<f32> {
     rows::for_each(&mut scores, |_, row| {
         row.iter_mut().for_each(|score| *score *= SHARPNESS);
         rows::softmax(row);
+        // Subnormal numbers would slow every later product.
+        row.iter_mut().for_each(|value| *value += 1e-20);
     });
     scores
 }
 
-/// The cosine of each row of unit length with the mean of each class.
-fn centroid_scores(points: ArrayView2<f32>, labels: &Labels) -> Array2<f32> {
-    let mut means = Array2::zeros((labels.classes().len(), points.ncols()));
-    labels.labelled().for_each(|(item, class)| means.row_mut(class).scaled_add(1.0, &points.row(item)));
-    rows::for_each(&mut means, |_, mean| rows::normalize(mean));
-    dense::product(points, means.t())
+pub fn class_means(points: ArrayView2<f32>, labels: &Labels) -> Array2<f32> {
+    let (mut means, members) = (Array2::zeros((labels.classes().len(), points.ncols())), labels.members());
+    labels.labelled().for_each(|(item, class)| means.row_mut(class).scaled_add(1.0 / members[class].len() as f32, &points.row(item)));
+    means
 }
 
+/// By the cosine of each row of unit length with the mean of each class.
 pub fn centroid(points: ArrayView2<f32>, labels: &Labels) -> Array2<f32> {
-    soften(centroid_scores(points, labels))
+    soften(dense::product(points, rows::mapped(class_means(points, labels).view(), rows::normalize).t()))
 }
 
 /// Links each item to its listed neighbours with weight `exp(-4 d^2 / d_k^2)`, averaged with the transpose.

@@ -129,7 +129,26 @@ impl Kernel {
     }
 }
 
+/// An item's best class by its scores.
+#[derive(Clone, Copy, Debug)]
+pub struct Opinion {
+    pub class: usize,
+    pub score: f32,
+    /// Over the next class.
+    pub lead: f32,
+}
+
+pub fn opinions(scores: &Array2<f32>) -> Vec<Opinion> {
+    let opinion = |row: &[f32]| {
+        let [class, next] = if row.len() > 1 { rows::top_two(row) } else { [0, 0] };
+        Opinion { class, score: row[class], lead: row[class] - row[next] }
+    };
+    scores.as_slice().expect("standard layout").par_chunks(scores.ncols()).with_min_len(256).map(opinion).collect()
+}
+
 /// A score for each item and class, about 1 for the item's class and 0 for the others.
+///
+/// A labelled item has the scores that it would get without its own label.
 pub fn scores(views: &Views, labels: &Labels, params: &RidgeParams) -> Result<Array2<f32>> {
     let (members, classes) = (labels.members(), labels.classes().len());
     let labelled = labels.labelled().map(|(item, _)| item).collect_vec();
@@ -141,8 +160,13 @@ pub fn scores(views: &Views, labels: &Labels, params: &RidgeParams) -> Result<Ar
     let chosen = views.select(&centres)?;
     let kernel = Kernel::new(&chosen);
     let among = kernel.matrix(&chosen);
-    let weights = if centres.len() == labelled.len() {
-        factor::solve(among.view(), params.penalty, targets(&centres).view())
+    let squares = |matrix: &Array2<f32>| matrix.pow2().sum_axis(Axis(1));
+    // The inverse of a matrix is its whitener times that whitener's transpose.
+    let solved = |root: &Array2<f32>, right: Array2<f32>| dense::product(root.view(), dense::product(root.t(), right.view()).view());
+    // A label's leverage is its own share in its item's scores.
+    let (weights, leverages) = if centres.len() == labelled.len() {
+        let root = factor::whitener(among.view(), params.penalty);
+        (solved(&root, targets(&centres)), (1.0 - params.penalty * squares(&root)).to_vec())
     } else {
         // Nystrom's method: ordinary ridge regression on the whitened kernel to the centres.
         let whitener = factor::whitener(among.view(), 1e-3);
@@ -152,9 +176,33 @@ pub fn scores(views: &Views, labels: &Labels, params: &RidgeParams) -> Result<Ar
             gram += &dense::product(mapped.t(), mapped.view());
             moments += &dense::product(mapped.t(), targets(items).view());
         }
-        dense::product(whitener.view(), factor::solve(gram.view(), params.penalty, moments.view()).view())
+        let root = factor::whitener(gram.view(), params.penalty);
+        let mean_leverage = (centres.len() as f32 - params.penalty * squares(&root).sum()) / labelled.len() as f32;
+        (dense::product(whitener.view(), solved(&root, moments).view()), vec![mean_leverage; labelled.len()])
     };
     let (weights, mut scores) = (Packed::new(weights.view()), Array2::zeros((labels.items(), classes)));
     kernel.for_bands(views, &mut scores, |kernel, out| weights.multiply(kernel, out, false));
+    for ((item, class), leverage) in labels.labelled().zip(leverages) {
+        scores[[item, class]] -= leverage;
+        scores.row_mut(item).mapv_inplace(|score| score / (1.0 - leverage).max(1e-4));
+    }
     Ok(scores)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::random_matrix;
+
+    #[test]
+    fn a_labelled_item_is_scored_as_if_it_had_no_label() {
+        let view = |seed| Features::from_array(rows::mapped(random_matrix(30, 5, seed).view(), rows::normalize)).unwrap();
+        let views = Views { points: view(1), convolved: view(2), layout: Some(view(3)) };
+        let labels = Labels::new(&(0..30).map(|item| (item < 12).then(|| (item % 3).to_string())).collect_vec()).unwrap();
+        let all = scores(&views, &labels, &RidgeParams::default()).unwrap();
+        for item in 0..12 {
+            let without = scores(&views, &labels.keeping(|other| other != item), &RidgeParams::default()).unwrap();
+            assert!((&all.row(item) - &without.row(item)).abs().sum() < 1e-3, "item {item}");
+        }
+    }
 }

@@ -23,7 +23,7 @@ macro_rules! choices {
     ($(#[$about:meta])* $name:ident { $($(#[$meta:meta])* $variant:ident),+ $(,)? }) => {
         $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[derive(strum::Display, strum::EnumString, strum::VariantNames, strum::VariantArray)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantNames, strum::VariantArray, strum::IntoStaticStr)]
         #[serde(rename_all = "lowercase")]
         #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
         pub enum $name { $($(#[$meta])* $variant),+ }

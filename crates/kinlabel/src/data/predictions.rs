@@ -32,6 +32,21 @@ pub struct Prediction {
     pub note: String,
 }
 
+impl Prediction {
+    pub(crate) fn skipped(reason: &str) -> Self {
+        Self { label: None, confidence: 0.0, status: Status::Skipped, runner_up: None, note: reason.into() }
+    }
+
+    pub(crate) fn guessed([class, runner_up]: [usize; 2], confidence: f32, unfamiliar: bool, min_confidence: f64) -> Self {
+        // Rounded as in the files, so that the status agrees with the figure there.
+        let confidence = (f64::from(confidence) * 1e4).round() / 1e4;
+        // A threshold of 0 asks for no doubts at all.
+        let status = if confidence < min_confidence || (unfamiliar && min_confidence > 0.0) { Status::Unsure } else { Status::Predicted };
+        let note = if unfamiliar { "unlike every labelled class" } else { "" }.into();
+        Self { label: Some(class), confidence: confidence as f32, status, runner_up: Some(runner_up), note }
+    }
+}
+
 /// A prediction for each item of the input, in its order.
 #[derive(Clone, Debug)]
 pub struct Predictions {

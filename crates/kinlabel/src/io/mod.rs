@@ -3,6 +3,7 @@
 pub(crate) mod about;
 pub(crate) mod bytes;
 pub(crate) mod edges;
+pub(crate) mod export;
 pub(crate) mod features;
 pub(crate) mod features_out;
 mod features_table;
@@ -18,6 +19,7 @@ pub(crate) mod npy;
 pub(crate) mod numbers;
 pub(crate) mod output;
 pub(crate) mod parquet;
+pub(crate) mod predictions;
 pub(crate) mod table;
 
 use std::path::Path;

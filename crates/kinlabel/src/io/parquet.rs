@@ -205,12 +205,22 @@ pub enum Values<'a> {
 
 /// A writer of columns of these names and kinds.
 pub fn writer<W: Write + Send>(out: W, columns: &[(&str, Values)]) -> io::Result<SerializedFileWriter<W>> {
-    let field = |(name, values): &(&str, Values)| match values {
-        Values::Text(_) => format!("optional binary {name} (STRING);"),
-        Values::Floats(_) => format!("optional float {name};"),
-        Values::Lists(..) => format!("required group {name} (LIST) {{ repeated group list {{ required float element; }} }}"),
+    let field = |(name, values): &(&str, Values)| {
+        let declaration = match values {
+            Values::Text(_) => "optional binary column (STRING);",
+            Values::Floats(_) => "optional float column;",
+            Values::Lists(..) => "required group column (LIST) { repeated group list { required float element; } }",
+        };
+        // The parser would split a class's name at its spaces.
+        let like = parquet::schema::parser::parse_message_type(&format!("message one {{ {declaration} }}"))?.get_fields()[0].clone();
+        let (logical, repetition) = (like.get_basic_info().logical_type_ref().cloned(), like.get_basic_info().repetition());
+        let named = match like.is_group() {
+            true => Type::group_type_builder(name).with_fields(like.get_fields().into()).with_logical_type(logical).with_repetition(repetition).build(),
+            false => Type::primitive_type_builder(name, like.get_physical_type()).with_logical_type(logical).with_repetition(repetition).build(),
+        };
+        named.map(Arc::new)
     };
-    let schema = parquet::schema::parser::parse_message_type(&format!("message kinlabel {{ {} }}", columns.iter().map(field).join(" ")))?;
+    let schema = Type::group_type_builder("kinlabel").with_fields(columns.iter().map(field).try_collect()?).build()?;
     let properties = WriterProperties::builder().set_dictionary_enabled(false).set_statistics_enabled(parquet::file::properties::EnabledStatistics::None);
     Ok(SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?)
 }

@@ -1,10 +1,24 @@
 //! Whole jobs, from paths or arrays to results and files.
 
+mod classify;
+mod evaluate;
+mod outcome;
+mod predict;
+mod results;
+mod review;
 mod stages;
+mod suggest;
+mod summary;
 
 use std::path::PathBuf;
 
+pub use self::classify::Classification;
+pub use self::evaluate::{Dataset, Evaluation, Study};
+pub use self::results::{Destination, TableFormat};
+pub use self::review::{Answer, Review};
 pub use self::stages::{ListsOutput, Measure};
+pub use self::suggest::Suggestion;
+pub use self::summary::{Counts, Group, Summary, Suspect};
 use crate::cache::Cache;
 use crate::io::output;
 use crate::pipeline::Choices;

@@ -47,6 +47,12 @@ pub fn whitener(matrix: ArrayView2<f32>, ridge: f32) -> Array2<f32> {
     narrowed(inverse.transpose())
 }
 
+/// The whitener of a covariance that is first shrunk by `share` towards a multiple of the identity.
+pub fn shrunk_whitener(covariance: Array2<f32>, share: f32) -> Array2<f32> {
+    let variance = covariance.diag().mean().unwrap_or_default().max(1e-8);
+    whitener((covariance * ((1.0 - share) / variance)).view(), share)
+}
+
 /// The `count` directions, as columns, along which centred `rows` vary most: fewer if the rows span fewer.
 pub fn principal_axes(rows: ArrayView2<f32>, count: usize) -> Array2<f32> {
     let width = count + 12;

@@ -52,6 +52,16 @@ pub fn argmax(row: &[f32]) -> usize {
     (0..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best })
 }
 
+/// The places of the largest value and of the next, the first of equals. There must be two.
+pub fn top_two(row: &[f32]) -> [usize; 2] {
+    let start = if row[1] > row[0] { [1, 0] } else { [0, 1] };
+    (2..row.len()).fold(start, |[best, next], at| match row[at] > row[next] {
+        true if row[at] > row[best] => [at, best],
+        true => [best, at],
+        false => [best, next],
+    })
+}
+
 /// The largest size of any value.
 pub fn magnitude(values: &[f32]) -> f32 {
     // Sizes order as their bits do, and the maximum of integers needs no care for NaN.

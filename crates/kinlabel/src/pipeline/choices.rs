@@ -29,6 +29,11 @@ impl Choices {
         self.resolve(&Start::default())
     }
 
+    /// The settings in force for one command on its usual input.
+    pub fn for_command(&self, command: super::Command) -> Result<Settings> {
+        self.resolve(&Start::of(command))
+    }
+
     pub(crate) fn resolve(&self, start: &Start) -> Result<Settings> {
         let settings = self.apply(&self.options, start)?;
         for (name, value) in &self.options {

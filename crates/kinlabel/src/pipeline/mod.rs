@@ -3,6 +3,7 @@
 mod choices;
 pub(crate) mod collection;
 pub(crate) mod input;
+pub(crate) mod learner;
 pub(crate) mod options;
 mod parts;
 mod settings;

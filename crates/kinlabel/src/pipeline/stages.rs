@@ -11,11 +11,12 @@ use serde::de::DeserializeOwned;
 
 use super::settings::{Projection, Settings, Switch};
 use crate::cache::{Cache, Key};
-use crate::classifier::ridge;
+use crate::classifier::ridge::{self, Views};
 use crate::data::{Features, Graph, Metric, RankedLists};
 use crate::graph::{self, GraphKind};
 use crate::neighbors::{Neighbors, Points, fuzzy_graph};
 use crate::project::{self, ProjectParams, Space};
+use crate::refine::Refiner;
 use crate::rerank::{self, Rerank};
 use crate::{Result, Run, memory};
 
@@ -27,7 +28,7 @@ pub struct Lazy<'s, T> {
 }
 
 impl<'s, T> Lazy<'s, T> {
-    fn new(key: Key, compute: impl Fn() -> Result<T> + 's) -> Self {
+    pub fn new(key: Key, compute: impl Fn() -> Result<T> + 's) -> Self {
         Self { key, compute: Arc::new(compute) }
     }
 
@@ -35,7 +36,7 @@ impl<'s, T> Lazy<'s, T> {
         (self.compute)()
     }
 
-    fn map<U>(self, change: impl Fn(T) -> U + 's) -> Lazy<'s, U>
+    pub fn map<U>(self, change: impl Fn(T) -> U + 's) -> Lazy<'s, U>
     where
         T: 's,
     {
@@ -115,7 +116,7 @@ impl<'s> Stages<'s> {
     pub fn space(self) -> Lazy<'s, Arc<Space>> {
         self.cached(Key::new("space 1", &(self.store.key, self.settings.space)), move || {
             let _task = self.run.task("prepare", 0);
-            Ok(Arc::new(Space::fit(&self.store.features, &self.settings.space)))
+            Space::fit(&self.store.features, &self.settings.space, self.run).map(Arc::new)
         })
     }
 
@@ -234,12 +235,27 @@ impl<'s> Stages<'s> {
         }))
     }
 
-    /// The points after graph convolution.
-    pub fn convolved(self) -> Result<Lazy<'s, Features<'static>>> {
-        let (points, graph, params) = (self.points(), self.graph()?, &self.settings.ridge);
-        Ok(self.cached(Key::new("convolved 1", &(points.key, graph.key, params.steps, params.share)), move || {
+    /// The points after convolution over `graph`.
+    pub fn convolved(self, graph: Lazy<'s, Arc<Graph>>) -> Lazy<'s, Features<'static>> {
+        let (points, params) = (self.points(), &self.settings.ridge);
+        // Doing this again costs about as much as reading it from the cache.
+        self.remembered(Key::new("convolved 1", &(points.key, graph.key, params.steps, params.share)), move || {
             let (points, graph) = (points.get()?, graph.get()?);
             ridge::convolve(&points, &graph, params, &self.run.task("convolve", points.dimensions()))
-        }))
+        })
+    }
+
+    /// What the ridge reads.
+    pub fn views(self, graph: Lazy<'s, Arc<Graph>>, layout: Option<Lazy<'s, Features<'static>>>) -> Lazy<'s, Views> {
+        let (points, convolved) = (self.points(), self.convolved(graph));
+        Lazy::new(Key::new("views 1", &(convolved.key, layout.as_ref().map(|layout| layout.key))), move || {
+            Ok(Views { layout: layout.as_ref().map(Lazy::get).transpose()?, points: points.get()?, convolved: convolved.get()? })
+        })
+    }
+
+    pub fn refiner(self) -> Lazy<'s, Arc<Refiner>> {
+        let params = &self.settings.refinement;
+        let (points, graph) = (self.points(), self.smoothing(params.neighbors));
+        self.remembered(Key::new("refiner 1", &(graph.key, params)), move || Ok(Arc::new(Refiner::new(points.get()?, graph.get()?.outgoing(), params))))
     }
 }

@@ -4,16 +4,19 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::data::Features;
-use crate::error::require;
-use crate::kernels::dense::Packed;
-use crate::kernels::{factor, rows};
+use crate::data::{Features, Metric, Sparse};
+use crate::error::within;
+use crate::kernels::dense::{self, Packed};
+use crate::neighbors::{Neighbors, SearchParams};
+use crate::{Result, Run};
+use crate::kernels::{factor, rows, sparse};
 
 /// Items from which the axes are taken.
 const SAMPLE: usize = 8192;
 /// With fewer features than this, a row's length says too much to be thrown away.
 const DIRECTIONS_FROM: usize = 16;
+/// Other items that each is compared with, for the whitening.
+const NEIGHBORS: usize = 10;
 const BAND: usize = 96;
 
 /// How features are prepared.
@@ -22,17 +25,20 @@ const BAND: usize = 96;
 pub struct SpaceParams {
     /// The most principal components that are kept.
     pub components: usize,
+    /// From 0 to 1, how far the directions in which neighbours differ are scaled down.
+    pub whitening: f32,
 }
 
 impl Default for SpaceParams {
     fn default() -> Self {
-        Self { components: 256 }
+        Self { components: 256, whitening: 0.5 }
     }
 }
 
 impl SpaceParams {
     pub(crate) fn check(&self) -> Result<()> {
-        require!((1..=4096).contains(&self.components), "space.components is {}; use 1 to 4096", self.components);
+        within!("space", self, (1..=4096), components);
+        within!("space", self, (0.0..=0.99), whitening);
         Ok(())
     }
 }
@@ -51,14 +57,14 @@ pub(crate) struct Space {
 }
 
 impl Space {
-    pub fn fit(features: &Features, params: &SpaceParams) -> Self {
+    pub fn fit(features: &Features, params: &SpaceParams, run: &Run) -> Result<Self> {
         let (sample, dimensions) = (features.view().select(Axis(0), &factor::sample(features.items(), SAMPLE)), features.dimensions());
         if dimensions < DIRECTIONS_FROM {
             let taming = rows::taming_factor(rows::magnitude(features.values()));
             let (sample, axes) = (sample * taming, Array2::eye(dimensions + 1));
             let centre = factor::mean_row(sample.view());
             let spread = ((sample - &centre).pow2().sum() / features.items().min(SAMPLE) as f32).sqrt();
-            return Self { roots: false, scales: Some([taming, spread.max(1e-12).recip()]), centre, axes };
+            return Ok(Self { roots: false, scales: Some([taming, spread.max(1e-12).recip()]), centre, axes });
         }
         // Counts and ReLU outputs have long tails, which the root evens out.
         let roots = sample.iter().all(|&value| value >= 0.0);
@@ -68,7 +74,13 @@ impl Space {
         if space.axes.is_empty() {
             space.axes = Array2::zeros((dimensions, 1));
         }
-        space
+        // In a small collection even near neighbours are of other classes.
+        let neighbors = (sample.nrows() / 100).min(NEIGHBORS);
+        if neighbors > 0 && params.whitening > 0.0 {
+            let differences = neighbor_covariance(&space.apply(&Features::from_array(sample)?)?, neighbors, run)?;
+            space.axes = dense::product(space.axes.view(), factor::shrunk_whitener(differences, 1.0 - params.whitening).view());
+        }
+        Ok(space)
     }
 
     fn scaled(&self, features: ArrayView2<f32>) -> Array2<f32> {
@@ -98,6 +110,15 @@ impl Space {
         rows::for_each(&mut points, |_, point| rows::normalize(point));
         Features::from_array(points)
     }
+}
+
+/// The covariance of the differences between neighbours. Most are of one class, so this is mostly noise.
+fn neighbor_covariance(points: &Features, neighbors: usize, run: &Run) -> Result<Array2<f32>> {
+    let lists = Neighbors::find(points, Metric::Cosine, neighbors + 1, &SearchParams::default(), &run.part())?.lists;
+    let pairs = lists.rows().flat_map(|list| list[1..].iter().flat_map(|&other| [(list[0], other), (other, list[0])]));
+    // The sum over pairs is the quadratic form of the graph's Laplacian.
+    let laplacian = Sparse::from_entries(points.items(), pairs.flat_map(|(a, b)| [(a, a, 1.0), (a, b, -1.0)]));
+    Ok(dense::product(points.view().t(), sparse::product(&laplacian, points.view()).view()) / (points.items() * neighbors) as f32)
 }
 
 /// The features scaled to unit length, centred and scaled again.

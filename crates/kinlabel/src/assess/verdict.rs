@@ -1,0 +1,89 @@
+//! Fits the labels, and says how far the result and the labels themselves can be trusted.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ndarray::Array2;
+
+use super::confidence::{self, Guess};
+use super::cross::{self, HeldOut};
+use super::estimate::{self, ChosenBy, Estimate};
+use crate::Result;
+use crate::data::{Labels, Sparse, components};
+use crate::pipeline::Switch;
+use crate::pipeline::learner::Learner;
+use crate::pipeline::stages::Stages;
+use crate::refine::Refiner;
+
+/// The precision of the prior on the calibration's weights.
+const PRIOR_PRECISION: f32 = 1.0;
+/// The share of given labels that is expected to be wrong.
+const SLIPS: f32 = 0.05;
+const SMALLEST_GROUP: usize = 10;
+
+/// Everything that is concluded about the rows of a collection.
+pub struct Verdict {
+    pub probabilities: Array2<f32>,
+    pub guesses: Vec<Guess>,
+    pub confidence: Vec<f32>,
+    /// Whether each row is unlike every labelled class.
+    pub unfamiliar: Vec<bool>,
+    pub estimate: Result<Estimate, String>,
+    /// Labelled rows that look wrong, each with its likelier class and the confidence in that, the surest first.
+    pub suspects: Vec<(usize, usize, f32)>,
+    /// Linked unfamiliar rows: the largest group first, and in each the most central row first.
+    pub groups: Vec<Vec<usize>>,
+    pub refiner: Arc<Refiner>,
+}
+
+pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) -> Result<Verdict> {
+    let (Stages { settings, run, .. }, learner) = (stages, Learner::with_evidence(stages)?);
+    let refiner = learner.refiner.clone().expect("made with evidence");
+    let tests = settings.estimate == Switch::On;
+    let cases = if tests { cross::validate(&learner, &refiner, labels, settings, run)? } else { Vec::new() };
+    let fit = learner.fit(labels, settings.seed, run)?;
+    let guesses = confidence::guesses(&fit, &refiner.averaging);
+
+    let fair = estimate::representative(&cases, chosen_by).0;
+    let outcomes = fair.iter().map(|case| (case.guess.signs, f32::from(case.guess.class == case.label))).collect_vec();
+    let calibration = confidence::prior(&guesses).updated(&outcomes, crate::tune("PRECISION", PRIOR_PRECISION));
+    let unlabelled = (0..labels.items()).filter(|&row| labels.class(row).is_none());
+    let least = confidence::least_familiarity(unlabelled.map(|row| guesses[row].familiarity));
+    let unfamiliar = (0..labels.items()).map(|row| labels.class(row).is_none() && guesses[row].familiarity < least).collect_vec();
+    let classes = labels.classes().len() as f32;
+    let confidence = |guess: &Guess| calibration.confidence(&guess.signs).max(1.0 / classes);
+
+    if let Ok(path) = std::env::var("DUMP") {
+        let mut text = guesses.iter().enumerate().map(|(row, g)| format!("0 {row} {} 0 {} {}\n", g.class, confidence(g), g.signs.iter().join(" "))).join("");
+        text += &cases.iter().map(|c| format!("1 {} {} {} {} {}\n", c.item, c.guess.class, c.share_of_rest, confidence(&c.guess), c.guess.signs.iter().join(" "))).join("");
+        std::fs::write(path, text).unwrap();
+    }
+    let suspect = |case: &HeldOut| {
+        let sure = confidence(&case.guess);
+        let (as_given, by_slip) = ((1.0 - sure) * case.share_of_rest, SLIPS / (classes - 1.0));
+        (case.guess.class != case.label && as_given < by_slip).then_some((case.item, case.guess.class, sure))
+    };
+    Ok(Verdict {
+        confidence: guesses.iter().map(confidence).collect(),
+        estimate: if tests { estimate::estimate(&cases, labels, chosen_by) } else { Err("not asked for; use --estimate on".into()) },
+        suspects: cases.iter().filter_map(suspect).sorted_by(|a, b| b.2.total_cmp(&a.2)).collect(),
+        groups: groups(&refiner.averaging, &unfamiliar),
+        probabilities: fit.probabilities,
+        guesses,
+        unfamiliar,
+        refiner,
+    })
+}
+
+fn groups(averaging: &Sparse, unfamiliar: &[bool]) -> Vec<Vec<usize>> {
+    // Only rows that lie mostly among their like count, so that stray ones do not chain groups together.
+    let among = |row: usize| averaging.row(row).filter(|&(other, _)| unfamiliar[other as usize]).map(|(_, weight)| weight).sum::<f32>();
+    let inside = (0..unfamiliar.len()).map(|row| unfamiliar[row] && among(row) >= 0.7).collect_vec();
+    let links = averaging.entries().filter(|&(a, b, _)| inside[a as usize] && inside[b as usize]).map(|(a, b, _)| (a, b));
+    let large = components(unfamiliar.len(), links).into_iter().filter(|group| group.len() >= SMALLEST_GROUP.max(unfamiliar.len() / 2000));
+    let central_first = |group: Vec<u32>| {
+        let rows = group.into_iter().map(|row| row as usize);
+        rows.sorted_by_key(|&row| std::cmp::Reverse(averaging.columns(row).len())).collect_vec()
+    };
+    large.map(central_first).sorted_by_key(|group| std::cmp::Reverse(group.len())).collect()
+}

@@ -1,0 +1,136 @@
+//! What a job found, in short: `summary.json`, and the same for a person.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::Run;
+use crate::assess::Estimate;
+use crate::data::{Predictions, Status};
+use crate::io::first_few;
+
+/// Counts, the accuracy estimate, doubts, notices and times. Its `Display` is the closing summary.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Summary {
+    /// The version of this format.
+    pub version: u32,
+    /// The number of items, and of those with each status.
+    pub counts: Counts,
+    /// The same for each class.
+    pub classes: BTreeMap<String, Counts>,
+    /// Files and folders beside the images that are not images.
+    pub passed_over: usize,
+    /// The accuracy of the predictions, if it can be estimated.
+    pub estimate: Option<Estimate>,
+    /// Otherwise, why not.
+    pub no_estimate: Option<String>,
+    /// Given labels that look wrong, the surest first.
+    pub suspects: Vec<Suspect>,
+    /// Groups of items that no label reaches, the largest first.
+    pub groups: Vec<Group>,
+    /// Every notice of the run.
+    pub notices: Vec<String>,
+    /// Seconds spent on each stage that ran.
+    pub seconds: BTreeMap<String, f64>,
+}
+
+/// A number of items, by status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[allow(missing_docs, reason = "each counts the status of its name")]
+pub struct Counts {
+    pub items: usize,
+    pub given: usize,
+    pub predicted: usize,
+    pub unsure: usize,
+    pub skipped: usize,
+}
+
+/// A given label that looks wrong.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Suspect {
+    /// The item.
+    pub id: String,
+    /// The label that it was given.
+    pub label: String,
+    /// The class that it gets without that label.
+    pub likelier: String,
+    /// The confidence in that class.
+    pub confidence: f32,
+}
+
+/// Items that are like each other and unlike every labelled class.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Group {
+    /// How many there are.
+    pub size: usize,
+    /// The ids of the most central few.
+    pub examples: Vec<String>,
+}
+
+impl Counts {
+    fn add(&mut self, status: Status) {
+        self.items += 1;
+        *match status {
+            Status::Given => &mut self.given,
+            Status::Predicted => &mut self.predicted,
+            Status::Unsure => &mut self.unsure,
+            Status::Skipped => &mut self.skipped,
+        } += 1;
+    }
+}
+
+impl Summary {
+    pub(crate) fn new(predictions: &Predictions, passed_over: usize) -> Self {
+        let (mut counts, mut classes) = (Counts::default(), vec![Counts::default(); predictions.classes.len()]);
+        for item in &predictions.items {
+            counts.add(item.status);
+            item.label.inspect(|&class| classes[class].add(item.status));
+        }
+        Self { version: 1, counts, classes: predictions.classes.iter().cloned().zip(classes).collect(), passed_over, ..Self::default() }
+    }
+
+    /// Takes the notices and times of the run so far.
+    pub(crate) fn note(&mut self, run: &Run) {
+        self.notices = run.notices();
+        self.seconds = run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), (seconds * 1e4).round() / 1e4)).collect();
+    }
+
+    /// The text of `summary.json`.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("plain data") + "\n"
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Counts { items, given, predicted, unsure, skipped } = self.counts;
+        let counts = [(given, "given"), (predicted, "predicted"), (unsure, "unsure"), (skipped, "skipped")];
+        let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).join(", ");
+        writeln!(out, "{items} items in {} classes: {counts}", self.classes.len())?;
+        if let Some(Estimate { accuracy, interval: [low, high], tested, audited, classes }) = &self.estimate {
+            let (kind, [accuracy, low, high]) = (if *audited { "random " } else { "" }, [accuracy, low, high].map(|share| 100.0 * share));
+            writeln!(out, "Estimated accuracy: {accuracy:.1}% (95% interval {low:.1}% to {high:.1}%), from {tested} {kind}labels held out in turn")?;
+            let weak = classes.iter().filter(|class| class.recall < 1.0).sorted_by(|a, b| a.recall.total_cmp(&b.recall)).take(5);
+            let weak = weak.map(|class| format!("{} ({:.0} of {} right)", class.label, class.recall * class.tested as f64, class.tested)).join(", ");
+            if !weak.is_empty() {
+                writeln!(out, "Weakest classes: {weak}")?;
+            }
+        }
+        if let Some(reason) = &self.no_estimate {
+            writeln!(out, "No accuracy estimate: {reason}")?;
+        }
+        if !self.suspects.is_empty() {
+            writeln!(out, "Given labels that look wrong: {}", self.suspects.len())?;
+            for Suspect { id, label, likelier, .. } in self.suspects.iter().take(5) {
+                writeln!(out, "  {id} is labelled {label}, but looks like {likelier}")?;
+            }
+        }
+        if !self.groups.is_empty() {
+            let groups = first_few(self.groups.iter().map(|group| format!("{} items like {}", group.size, group.examples[0])));
+            writeln!(out, "Groups that no label reaches: {groups}")?;
+        }
+        Ok(())
+    }
+}
