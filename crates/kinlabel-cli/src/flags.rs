@@ -7,9 +7,12 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Args, FromArgMatches};
-use kinlabel::{Cache, Choices, Command, Input, Items, Job, LabelRows, LabelSource, OPTIONS, Preset, Result, Run, VariantNames};
+use kinlabel::{Cache, Choices, Command, Destination, TableFormat, Input, Items, Job, LabelRows, LabelSource, OPTIONS, Preset, Result, Run};
+use kinlabel::settings::VariantNames;
 
 use crate::progress::Progress;
+
+pub const USUAL_OUT: &str = "kinlabel-out";
 
 /// Parses one of the library's enums, and lists its values in the help.
 pub fn choice<T: VariantNames + std::str::FromStr<Err: std::error::Error + Send + Sync> + Clone + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
@@ -63,14 +66,15 @@ pub struct CacheFlags {
     pub cache_gb: f64,
 }
 
-/// The cache folder when none is named.
-pub fn usual_cache_folder() -> PathBuf {
-    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("kinlabel")
+/// The cache that a command uses when no flag names one.
+pub fn usual_cache() -> Result<Cache, clap::Error> {
+    let matches = CacheFlags::augment_args(clap::Command::new("kinlabel")).try_get_matches_from(["kinlabel"])?;
+    CacheFlags::from_arg_matches(&matches).map(|flags| flags.cache())
 }
 
 impl CacheFlags {
     pub fn folder(&self) -> PathBuf {
-        self.cache_dir.clone().unwrap_or_else(usual_cache_folder)
+        self.cache_dir.clone().unwrap_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("kinlabel"))
     }
 
     pub fn cache(&self) -> Cache {
@@ -167,5 +171,28 @@ impl From<LabelFlags> for LabelSource {
     fn from(flags: LabelFlags) -> Self {
         let LabelFlags { labels: files, labels_from_folders: from_folders, id_column, label_column, exact_labels: exact, label_rows: rows } = flags;
         Self { files, from_folders, id_column, label_column, exact, rows, ..Self::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct ResultFlags {
+    /// The folder for the results
+    #[arg(long, short, value_name = "DIR", default_value = USUAL_OUT, help_heading = "Results")]
+    out: PathBuf,
+    /// The format of the predictions and the probabilities [default: csv]
+    #[arg(long, value_parser = choice::<TableFormat>(), help_heading = "Results")]
+    format: Option<TableFormat>,
+    /// Also write every class's probability
+    #[arg(long, help_heading = "Results")]
+    probabilities: bool,
+    /// Also make a folder of links for each class, here
+    #[arg(long, value_name = "DIR", help_heading = "Results")]
+    export_folders: Option<PathBuf>,
+}
+
+impl From<ResultFlags> for Destination {
+    fn from(flags: ResultFlags) -> Self {
+        let (usual, ResultFlags { format, probabilities, export_folders, .. }) = (Self::new(&flags.out), flags);
+        Self { format: format.unwrap_or(usual.format), probabilities, export_folders, ..usual }
     }
 }

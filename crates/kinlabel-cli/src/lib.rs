@@ -3,12 +3,16 @@
 mod commands;
 mod flags;
 mod progress;
+mod server;
 
 use std::ffi::OsString;
 use std::io::Write;
 
 use clap::Parser;
 use kinlabel::ErrorKind;
+
+pub use self::flags::usual_cache;
+pub use self::progress::Progress;
 
 /// Label a whole collection from a few examples.
 #[derive(Parser)]

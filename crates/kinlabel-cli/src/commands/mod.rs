@@ -1,17 +1,38 @@
 //! The commands. Each returns what it prints on standard output.
 
 mod cache;
+mod classify;
+mod evaluate;
+mod label;
 mod stages;
 
 use clap::{CommandFactory, Subcommand};
 use kinlabel::Result;
 
 use self::cache::Cache;
+use self::classify::{Classify, Predict};
+use self::evaluate::Evaluate;
+use self::label::{Review, Suggest};
 use self::stages::{Embed, Graph, Project, Rank, Rerank};
 use crate::flags::Runs;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Give every item a label, from a few examples
+    #[command(after_help = "Example:\n  kinlabel classify photos --labels labels.csv --out results")]
+    Classify(Classify),
+    /// Label new items with a saved model
+    #[command(after_help = "Example:\n  kinlabel predict results/model.kinlabel new-photos --out new-results")]
+    Predict(Predict),
+    /// List the items to label next
+    #[command(after_help = "Example:\n  kinlabel suggest photos --labels labels.csv --count 50 --out next.csv")]
+    Suggest(Suggest),
+    /// Look, correct and label, on a local page
+    #[command(after_help = "Example:\n  kinlabel review photos --labels labels.csv")]
+    Review(Review),
+    /// Cross-validate one setting or a grid, on fully labelled items
+    #[command(after_help = "Example:\n  kinlabel evaluate features.npy --labels truth.csv --preset paper --classifier sgc,appnp --rerank none,cprr")]
+    Evaluate(Evaluate),
     /// Turn images into features
     #[command(after_help = "Example:\n  kinlabel embed photos --backbone dinov2-small --out features.npy")]
     Embed(Embed),
@@ -55,7 +76,7 @@ macro_rules! jobs {
         }
     };
 }
-jobs!(Embed, Project, Rank, Rerank, Graph);
+jobs!(Classify, Predict, Suggest, Review, Evaluate, Embed, Project, Rank, Rerank, Graph);
 
 fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();

@@ -69,6 +69,16 @@ impl Claim<'_> {
 }
 
 impl LabelSource {
+    /// One table with an id column and a label column.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { files: vec![path.into()], ..Self::default() }
+    }
+
+    /// A label or none for each item in turn.
+    pub fn by_position<S: Into<String>>(labels: impl IntoIterator<Item = Option<S>>) -> Self {
+        Self { by_position: Some(labels.into_iter().map(|label| label.map(Into::into)).collect()), ..Self::default() }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.files.is_empty() && !self.from_folders && self.by_id.is_empty() && self.by_position.is_none()
     }

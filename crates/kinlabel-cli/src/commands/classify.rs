@@ -1,0 +1,54 @@
+//! The commands that give every item a label.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use kinlabel::{Destination, Model, Result};
+
+use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, StartFlags};
+
+#[derive(Args)]
+pub struct Classify {
+    #[command(flatten)]
+    items: ItemFlags,
+    #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
+    results: ResultFlags,
+    /// Leave report.html out
+    #[arg(long, help_heading = "Results")]
+    no_report: bool,
+    #[command(flatten)]
+    start: StartFlags,
+    #[command(flatten)]
+    job: JobFlags<Self>,
+}
+
+impl Classify {
+    pub fn run(self) -> Result<String> {
+        let out = Destination { report: !self.no_report, ..self.results.into() };
+        let summary = self.job.job()?.classify(&self.start.with(self.items), &self.labels.into(), Some(&out))?.summary;
+        let page = if out.report { "; open report.html there to look at them" } else { "" };
+        Ok(format!("{summary}Results are in {}{page}\n", out.folder.display()))
+    }
+}
+
+#[derive(Args)]
+pub struct Predict {
+    /// The model.kinlabel that `classify` wrote
+    model: PathBuf,
+    #[command(flatten)]
+    items: ItemFlags,
+    #[command(flatten)]
+    results: ResultFlags,
+    #[command(flatten)]
+    job: JobFlags<Self>,
+}
+
+impl Predict {
+    pub fn run(self) -> Result<String> {
+        let out = self.results.into();
+        let (_, summary) = self.job.job()?.predict(&Model::load(&self.model)?, &self.items.into(), Some(&out))?;
+        Ok(format!("{summary}Results are in {}\n", out.folder.display()))
+    }
+}

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use kinlabel::{Dataset, Error, Input, Protocol, Result, Study};
+
+use crate::flags::{JobFlags, LabelFlags, StartFlags, USUAL_OUT};
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// Folders of images or features files, each evaluated in turn; with --study, the folder that its paths start from
+    #[arg(value_name = "INPUT", required_unless_present = "study")]
+    inputs: Vec<PathBuf>,
+    /// The ids of the features files' rows, one to a line
+    #[arg(long, value_name = "FILE")]
+    ids: Option<PathBuf>,
+    /// Data sets with their labels, and grids of settings, as TOML
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "LabelFlags", "StartFlags"])]
+    study: Option<PathBuf>,
+    /// The folder for the results
+    #[arg(long, short, value_name = "DIR", default_value = USUAL_OUT)]
+    out: PathBuf,
+    /// Leave out report.html and Figure 2
+    #[arg(long)]
+    no_report: bool,
+    /// Folds, of which each in turn is labelled and the others tested [default: 10]
+    #[arg(long, value_name = "N", help_heading = "Protocol")]
+    folds: Option<usize>,
+    /// How often everything is done, with other seeds [default: 5]
+    #[arg(long, value_name = "N", help_heading = "Protocol")]
+    repeats: Option<usize>,
+    /// In place of folds, this many random labels of each class
+    #[arg(long, value_name = "N", help_heading = "Protocol")]
+    per_class: Option<usize>,
+    /// Items that agree in this column of the labels stay in one fold
+    #[arg(long, value_name = "COLUMN", help_heading = "Protocol")]
+    group_column: Option<String>,
+    #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
+    start: StartFlags,
+    #[command(flatten)]
+    job: JobFlags<Self>,
+}
+
+impl Evaluate {
+    pub fn run(self) -> Result<String> {
+        let study = match (&self.study, &self.inputs[..]) {
+            (Some(_), [_, _, ..]) => return Err(Error::Invalid("a study names its own inputs; give only the folder that they lie in".into())),
+            (Some(study), root) => Study::read(study, root.first().map(PathBuf::as_path))?,
+            (None, paths) => {
+                let inputs = paths.iter().map(|path| self.start.with(Input { ids: self.ids.clone(), ..Input::path(path) })).collect();
+                Study { datasets: vec![Dataset { inputs, labels: self.labels.into(), ..Dataset::default() }], ..Study::default() }
+            }
+        };
+        let protocol = Protocol { folds: self.folds, repeats: self.repeats, per_class: self.per_class, group_column: self.group_column };
+        let evaluation = self.job.job()?.evaluate(&study.with_protocol(&protocol), Some(&self.out), !self.no_report)?;
+        Ok(format!("{}\nResults are in {}\n", evaluation.to_markdown(), self.out.display()))
+    }
+}

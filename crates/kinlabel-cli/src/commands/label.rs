@@ -1,0 +1,63 @@
+//! The commands that help a person to label.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use kinlabel::Result;
+
+use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, StartFlags};
+use crate::server;
+
+#[derive(Args)]
+pub struct Suggest {
+    #[command(flatten)]
+    items: ItemFlags,
+    /// How many items to list
+    #[arg(long, short = 'n', value_name = "N")]
+    count: usize,
+    /// The list, as .csv or .tsv; filled in, it is a labels file
+    #[arg(long, short, value_name = "FILE")]
+    out: PathBuf,
+    /// Draw a random sample, whose labels give a fair accuracy estimate
+    #[arg(long)]
+    random: bool,
+    #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
+    start: StartFlags,
+    #[command(flatten)]
+    job: JobFlags<Self>,
+}
+
+impl Suggest {
+    pub fn run(self) -> Result<String> {
+        let items = self.job.job()?.suggest(&self.start.with(self.items), &self.labels.into(), self.count, self.random, Some(&self.out))?;
+        Ok(format!("Wrote {} items to {}; fill in its label column and pass it as --labels\n", items.len(), self.out.display()))
+    }
+}
+
+#[derive(Args)]
+#[command(mut_arg("labels", |arg| arg.help("The table that labels are saved in, which may be new; further ones are only read")))]
+pub struct Review {
+    #[command(flatten)]
+    items: ItemFlags,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long)]
+    port: Option<u16>,
+    #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
+    results: ResultFlags,
+    #[command(flatten)]
+    start: StartFlags,
+    #[command(flatten)]
+    job: JobFlags<Self>,
+}
+
+impl Review {
+    pub fn run(self) -> Result<String> {
+        let listener = server::listen(self.port.unwrap_or(0))?;
+        let review = self.job.job()?.review(self.start.with(self.items), &self.labels.into(), self.results.into())?;
+        server::serve(listener, review).map(|()| String::new())
+    }
+}

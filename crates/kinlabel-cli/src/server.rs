@@ -1,0 +1,88 @@
+//! The server of `review`. It answers only this machine, and only addresses that begin with this run's token.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use kinlabel::{Answer, Error, ErrorKind, Result, Review};
+use serde::Deserialize;
+
+/// Enough for a lasso around a million items.
+const LARGEST_REQUEST: usize = 256 << 20;
+
+type Shared = State<Arc<Review>>;
+
+pub fn listen(port: u16) -> Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| Error::Invalid(format!("cannot listen on port {port}: {error}; choose another --port")))
+}
+
+/// Prints the page's address, and serves it until the process is ended.
+pub fn serve(listener: TcpListener, review: Review) -> Result<()> {
+    let serve = || {
+        let token = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
+        let routes = Router::new()
+            .route("/update", post(update))
+            .route("/labels", post(|State(review): Shared, Json(answers): Json<Vec<Answer>>| work(move || review.answer(&answers).map(Json))))
+            .route("/undo", post(|State(review): Shared| work(move || review.undo().map(Json))))
+            .route("/export", post(|State(review): Shared| work(move || review.export().map(Json))))
+            .route("/neighbors/{item}", get(|State(review): Shared, Path(item): Path<usize>| work(move || Ok(Json(review.neighbors(item))))))
+            .route("/image/{item}", get(image));
+        let app = Router::new()
+            .route(&format!("/{token}/"), get(async || Html(Review::page())))
+            .nest(&format!("/{token}"), routes)
+            .fallback(async || (StatusCode::FORBIDDEN, "open the address that `kinlabel review` printed"))
+            .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
+            .layer(middleware::from_fn(guard))
+            .with_state(Arc::new(review));
+        writeln!(std::io::stdout(), "Open http://{}/{token}/\nEvery label is saved at once. Press Ctrl-C to stop.", listener.local_addr()?)?;
+        listener.set_nonblocking(true)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await })?;
+        Ok::<_, Box<dyn std::error::Error>>(())
+    };
+    serve().map_err(|error| Error::Unavailable(format!("the review server failed: {error}")))
+}
+
+/// Refuses a request that was meant for another name, or that another site's page made.
+async fn guard(request: Request, next: Next) -> Response {
+    let text = |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+    // Any port will do, so that one forwarded by SSH works.
+    let host = text(header::HOST).unwrap_or_default();
+    let is_local = ["127.0.0.1", "localhost"].contains(&host.rsplit_once(':').map_or(host, |(name, _)| name));
+    if !is_local || text(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
+        return (StatusCode::FORBIDDEN, "only the review page itself may ask this server").into_response();
+    }
+    let headers = [(header::REFERRER_POLICY, "same-origin"), (header::X_FRAME_OPTIONS, "DENY"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    (headers, next.run(request).await).into_response()
+}
+
+/// Does slow work off the server's one thread.
+async fn work<T: IntoResponse + Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(Ok(done)) => done.into_response(),
+        Ok(Err(error)) if error.kind() == ErrorKind::Input => (StatusCode::CONFLICT, error.to_string()).into_response(),
+        Ok(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}
+
+async fn update(State(review): Shared) -> Response {
+    work(move || review.update().map(|json| ([(header::CONTENT_TYPE, "application/json")], json))).await
+}
+
+#[derive(Deserialize)]
+struct Size {
+    #[serde(default)]
+    large: bool,
+}
+
+async fn image(State(review): Shared, Path(item): Path<usize>, Query(size): Query<Size>) -> Response {
+    let headers = [(header::CONTENT_TYPE, "image/jpeg"), (header::CACHE_CONTROL, "private, max-age=86400")];
+    work(move || Ok(review.image(item, size.large).map(|jpeg| (headers, jpeg)).ok_or(StatusCode::NOT_FOUND))).await
+}
