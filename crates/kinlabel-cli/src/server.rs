@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
@@ -49,13 +49,17 @@ pub fn serve(listener: TcpListener, review: Review) -> Result<()> {
     serve().map_err(|error| Error::Unavailable(format!("the review server failed: {error}")))
 }
 
-/// Refuses a request that was meant for another name, or that another site's page made.
-async fn guard(request: Request, next: Next) -> Response {
-    let text = |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+/// Whether a request was meant for this machine by name, and was not made by another site's page.
+fn is_own(headers: &HeaderMap) -> bool {
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     // Any port will do, so that one forwarded by SSH works.
     let host = text(header::HOST).unwrap_or_default();
     let is_local = ["127.0.0.1", "localhost"].contains(&host.rsplit_once(':').map_or(host, |(name, _)| name));
-    if !is_local || text(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
+    is_local && text(header::ORIGIN).is_none_or(|origin| origin.strip_prefix("http://") == Some(host))
+}
+
+async fn guard(request: Request, next: Next) -> Response {
+    if !is_own(request.headers()) {
         return (StatusCode::FORBIDDEN, "only the review page itself may ask this server").into_response();
     }
     let headers = [(header::REFERRER_POLICY, "same-origin"), (header::X_FRAME_OPTIONS, "DENY"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];

@@ -64,7 +64,7 @@ pub mod settings {
     pub use crate::project::{ProjectParams, SpaceParams};
     pub use crate::rank::RankParams;
     pub use crate::refine::RefineParams;
-    pub use crate::rerank::{Rerank, RerankParams};
+    pub use crate::rerank::{RdpacParams, Rerank, RerankParams, RfeParams};
 }
 
 /// Each stage that needs no labels, as a function. [`Embedder`] is the first.

@@ -47,7 +47,6 @@ pub struct Study<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StudyFile {
-    version: Option<u32>,
     preset: Option<Preset>,
     #[serde(default)]
     protocol: Protocol,
@@ -76,10 +75,10 @@ struct DatasetEntry {
 impl Study<'_> {
     /// Reads a study file (docs/paper.md). Its paths start at `root`, or else at the file's own folder.
     pub fn read(path: &Path, root: Option<&Path>) -> Result<Self> {
-        let table: Table = bytes::read_text(path, limits::TABLE_BYTES)?.parse().map_err(|error| invalid!("{error}").in_file(path))?;
-        let version = table.get("version").and_then(Value::as_integer).unwrap_or(0);
+        let mut table: Table = bytes::read_text(path, limits::TABLE_BYTES)?.parse().map_err(|error| invalid!("{error}").in_file(path))?;
+        let version = table.remove("version").and_then(|version| version.as_integer()).unwrap_or(0);
         require!(version <= VERSION.into(), "this study is of version {version}, from a newer kinlabel; upgrade it");
-        let StudyFile { version: _, preset, protocol, options, mut grid, dataset } =
+        let StudyFile { preset, protocol, options, mut grid, dataset } =
             table.try_into().map_err(|error| invalid!("{error}").in_file(path))?;
         let root = root.or(path.parent()).unwrap_or(Path::new(""));
         let resolve = |entry: DatasetEntry| Dataset {
