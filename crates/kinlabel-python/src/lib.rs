@@ -1,1 +1,40 @@
-//! Python bindings.
+//! The native module of the Python package: arrays become the library's values, and its errors become exceptions.
+
+mod embed;
+mod inputs;
+mod job;
+mod results;
+mod stages;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `kinlabel` command.
+#[pyfunction]
+fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| kinlabel_cli::run(arguments))
+}
+
+/// The default preset, as JSON.
+#[pyfunction]
+fn default_settings() -> String {
+    serde_json::to_string(&kinlabel::Settings::default()).expect("plain data")
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::embed::{Embedder, is_image};
+    #[pymodule_export]
+    use super::job::Job;
+    #[pymodule_export]
+    use super::results::{Model, Predictions};
+    #[pymodule_export]
+    use super::stages::{graph, place, rank, rerank, umap};
+    #[pymodule_export]
+    use super::{default_settings, run_command};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

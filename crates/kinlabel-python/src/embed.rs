@@ -1,0 +1,62 @@
+//! A backbone that stays loaded between calls.
+
+use std::path::PathBuf;
+
+use kinlabel::Image;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray3, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::job::Job;
+use crate::results::Model;
+
+#[derive(FromPyObject)]
+enum Picture<'py> {
+    Encoded(PyBackedBytes),
+    Pixels(PyReadonlyArray3<'py, u8>),
+    File(PathBuf),
+}
+
+impl Picture<'_> {
+    fn image(&self) -> PyResult<Image<'_>> {
+        Ok(match self {
+            Self::Encoded(bytes) => Image::Encoded(bytes),
+            Self::Pixels(array) => Image::Pixels { width: array.shape()[1].try_into()?, rgb: array.as_slice()? },
+            Self::File(path) => Image::File(path),
+        })
+    }
+}
+
+/// The features of the readable pictures, row after row, and for each picture why it has none.
+type Embeddings<'py> = (Bound<'py, PyArray1<f32>>, Vec<Option<String>>);
+
+#[pyclass(frozen, module = "kinlabel._native")]
+pub struct Embedder(kinlabel::Embedder, Py<Job>);
+
+#[pymethods]
+impl Embedder {
+    #[new]
+    fn new(py: Python, job: Py<Job>, model: Option<&Model>) -> PyResult<Self> {
+        Ok(Self(job.get().perform(py, |job| job.embedder(model.map(|model| &model.0)))?, job))
+    }
+
+    fn embed<'py>(&self, py: Python<'py>, pictures: Vec<Picture<'py>>) -> PyResult<Embeddings<'py>> {
+        let images: Vec<Image> = pictures.iter().map(Picture::image).collect::<PyResult<_>>()?;
+        let (mut values, mut reasons) = (Vec::new(), Vec::new());
+        let take = |embedding: kinlabel::Embedding| {
+            reasons.push(embedding.map(|row| values.extend(row)).err());
+            Ok(())
+        };
+        self.1.get().perform(py, |job| self.0.embed(&images, &job.run, take))?;
+        Ok((values.into_pyarray(py), reasons))
+    }
+
+    fn about(&self, ids: Vec<String>) -> String {
+        self.0.about(&ids)
+    }
+}
+
+#[pyfunction]
+pub fn is_image(id: &str) -> bool {
+    kinlabel::is_image(id)
+}

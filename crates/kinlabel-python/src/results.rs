@@ -1,0 +1,89 @@
+//! Predictions and models. A column becomes a Python object only when it is asked for.
+
+use std::path::PathBuf;
+
+use kinlabel::{Prediction, Summary};
+use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::prelude::*;
+
+use crate::job::raise;
+
+#[pyclass(frozen, module = "kinlabel._native")]
+pub struct Predictions(pub kinlabel::Predictions, pub Summary);
+
+impl Predictions {
+    fn numbers<'py>(&self, py: Python<'py>, class: fn(&Prediction) -> Option<usize>) -> Bound<'py, PyArray1<i64>> {
+        PyArray1::from_iter(py, self.0.items.iter().map(|item| class(item).map_or(-1, |class| class as i64)))
+    }
+}
+
+#[pymethods]
+impl Predictions {
+    fn ids(&self) -> &[String] {
+        &self.0.ids
+    }
+
+    fn classes(&self) -> &[String] {
+        &self.0.classes
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
+        self.numbers(py, |item| item.label)
+    }
+
+    fn runners_up<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
+        self.numbers(py, |item| item.runner_up)
+    }
+
+    fn confidence<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f32>> {
+        PyArray1::from_iter(py, self.0.items.iter().map(|item| item.label.map_or(f32::NAN, |_| item.confidence)))
+    }
+
+    fn statuses(&self) -> Vec<&'static str> {
+        self.0.items.iter().map(|item| item.status.into()).collect()
+    }
+
+    fn notes(&self) -> Vec<&str> {
+        self.0.items.iter().map(|item| item.note.as_str()).collect()
+    }
+
+    fn probabilities<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f32>> {
+        py.detach(|| self.0.probabilities(0..self.0.ids.len())).into_pyarray(py)
+    }
+
+    fn summary_json(&self) -> String {
+        self.1.to_json()
+    }
+
+    fn summary_text(&self) -> String {
+        self.1.to_string()
+    }
+}
+
+#[pyclass(frozen, module = "kinlabel._native")]
+pub struct Model(pub kinlabel::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(content: &[u8]) -> PyResult<Self> {
+        kinlabel::Model::from_bytes(content).map(Self).map_err(raise)
+    }
+
+    fn __getnewargs__(&self) -> (Vec<u8>,) {
+        (self.0.to_bytes(),)
+    }
+
+    #[staticmethod]
+    fn load(path: PathBuf) -> PyResult<Self> {
+        kinlabel::Model::load(&path).map(Self).map_err(raise)
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<()> {
+        self.0.save(&path).map_err(raise)
+    }
+
+    fn classes(&self) -> &[String] {
+        self.0.classes()
+    }
+}

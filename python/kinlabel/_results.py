@@ -1,0 +1,145 @@
+"""What the jobs return."""
+
+import csv
+import html
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _convert, _native
+from ._convert import Path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN_ROWS = 10
+
+
+def _html_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+    def line(tag: str, cells: Iterable[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape('' if cell is None else str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return "<table>" + line("th", header) + "".join(line("td", row) for row in rows) + "</table>"
+
+
+class Predictions:
+    """A prediction for each item, in the order of the input. Labels are the values that were given, not their text."""
+
+    def __init__(self, native: _native.Predictions, values: Mapping[str, Any]) -> None:
+        self._native = native
+        self.classes: list[Any] = [values.get(name, name) for name in native.classes()]
+
+    def _named(self, numbers: NDArray[np.int64]) -> NDArray[np.object_]:
+        return np.fromiter([*self.classes, None], object)[numbers]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self._native.ids()
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        """None for a skipped item."""
+        return self._named(self._native.labels())
+
+    @cached_property
+    def confidence(self) -> NDArray[np.float32]:
+        """The probability that each label is right."""
+        return self._native.confidence()
+
+    @cached_property
+    def status(self) -> NDArray[np.str_]:
+        """Each is "given", "predicted", "unsure" or "skipped"."""
+        return np.array(self._native.statuses())
+
+    @cached_property
+    def runner_up(self) -> NDArray[np.object_]:
+        return self._named(self._native.runners_up())
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return self._native.notes()
+
+    @cached_property
+    def probabilities(self) -> NDArray[np.float32]:
+        """A column for each of `classes`."""
+        return self._native.probabilities()
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        return dict(json.loads(self._native.summary_json()))
+
+    def _columns(self) -> dict[str, Any]:
+        columns = (self.ids, self.labels, self.confidence, self.status, self.runner_up, self.notes)
+        return dict(zip(("id", "label", "confidence", "status", "runner_up", "note"), columns, strict=True))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The columns of predictions.csv."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns()).infer_objects()
+
+    def __len__(self) -> int:
+        return len(self.confidence)
+
+    def __repr__(self) -> str:
+        return self._native.summary_text().rstrip()
+
+    def _repr_html_(self) -> str:
+        columns = self._columns()
+        rows = zip(*(column[:_SHOWN_ROWS] for column in columns.values()), strict=True)
+        return f"<pre>{html.escape(repr(self))}</pre>{_html_table(columns, rows)}"
+
+
+class Model:
+    """Labels new items, each on its own. It can be pickled; a file keeps its classes as text."""
+
+    def __init__(self, native: _native.Model, values: Mapping[str, Any]) -> None:
+        self._native, self._values = native, values
+        self.classes: list[Any] = [values.get(name, name) for name in native.classes()]
+
+    def predict(self, items: Any, *, out: Path | None = None, **options: Any) -> Predictions:
+        """`items` and the options are as for `kinlabel.classify`."""
+        source, destination = _convert.source(items, options), _convert.destination(out, options)
+        job = _convert.job(options, on_disk=bool(source["paths"]))
+        return Predictions(job.predict(self._native, source, destination), self._values)
+
+    def save(self, path: Path) -> None:
+        """Writes a model.kinlabel, for `kinlabel.load` or `kinlabel predict`."""
+        self._native.save(path)
+
+    def __repr__(self) -> str:
+        return f"<kinlabel model of {len(self.classes)} classes>"
+
+
+class Classification(Predictions):
+    """Predictions, with the `model` that was learnt and the `settings` as TOML."""
+
+    def __init__(self, native: _native.Predictions, model: _native.Model, settings: str, values: Mapping[str, Any]) -> None:
+        super().__init__(native, values)
+        self.model, self.settings = Model(model, values), settings
+
+
+class Evaluation:
+    """`rows` holds the lines of results.csv, one for each setting."""
+
+    def __init__(self, table: str, markdown: str) -> None:
+        self._markdown = markdown
+        rows = csv.DictReader(io.StringIO(table))
+        self.rows: Sequence[dict[str, Any]] = [row | {name: float(row[name]) for name in ("accuracy", "std")} for row in rows]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.rows)
+
+    def __repr__(self) -> str:
+        return self._markdown
+
+    def _repr_html_(self) -> str:
+        return _html_table(self.rows[0], (row.values() for row in self.rows))
