@@ -12,7 +12,6 @@ use clap::Parser;
 use kinlabel::ErrorKind;
 
 pub use self::flags::usual_cache;
-pub use self::progress::Progress;
 
 /// Label a whole collection from a few examples.
 #[derive(Parser)]

@@ -2,17 +2,17 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use kinlabel::{Cache, Choices, Dataset, Error, ErrorKind, Observer, Protocol, Run, Study};
-use kinlabel_cli::Progress;
+use kinlabel::{Cache, Choices, Dataset, Error, ErrorKind, Protocol, Run, Study};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::inputs::{Labels, Out, Source, choice};
 use crate::results::{Model, Predictions};
+use crate::watcher::Watcher;
 
 pub fn raise(error: Error) -> PyErr {
     match (&error, error.kind()) {
@@ -20,33 +20,6 @@ pub fn raise(error: Error) -> PyErr {
         (_, ErrorKind::Input) => PyValueError::new_err(error.to_string()),
         (_, ErrorKind::System) => PyOSError::new_err(error.to_string()),
         (_, ErrorKind::Cancelled) => PyKeyboardInterrupt::new_err(()),
-    }
-}
-
-struct Watcher {
-    progress: Option<Progress>,
-    stop: AtomicBool,
-}
-
-impl Observer for Watcher {
-    fn started(&self, task: &str, steps: u64) {
-        self.progress.iter().for_each(|progress| progress.started(task, steps));
-    }
-
-    fn advanced(&self, steps: u64) {
-        self.progress.iter().for_each(|progress| progress.advanced(steps));
-    }
-
-    fn finished(&self) {
-        self.progress.iter().for_each(Progress::finished);
-    }
-
-    fn notice(&self, message: &str) {
-        self.progress.iter().for_each(|progress| progress.notice(message));
-    }
-
-    fn cancelled(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
     }
 }
 
@@ -66,19 +39,19 @@ pub struct Job {
 impl Job {
     /// Does `work` on another thread, since only this one may look for signals.
     pub fn perform<T: Send>(&self, py: Python, work: impl FnOnce(&kinlabel::Job) -> kinlabel::Result<T> + Send) -> PyResult<T> {
-        let show = |stream: Arc<Py<PyAny>>| Progress::in_lines(move |text| drop(Python::attach(|py| stream.call_method1(py, "write", (text,)))));
-        let watcher = Arc::new(Watcher { progress: self.stream.clone().map(show), stop: false.into() });
+        let watcher = Arc::new(Watcher { stream: self.stream.clone(), ..Watcher::default() });
         let job = &kinlabel::Job { run: self.job.run.clone().with_observer(watcher.clone()), ..self.job.clone() };
-        py.detach(|| {
+        let result = py.detach(|| {
             std::thread::scope(|scope| {
                 let (working, done) = mpsc::channel::<()>();
                 let worker = scope.spawn(move || (work(job), drop(working)).0);
                 while done.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    Python::attach(|py| py.check_signals()).inspect_err(|_| watcher.stop.store(true, Ordering::Relaxed))?;
+                    Python::attach(|py| py.check_signals().and_then(|()| watcher.show(py))).inspect_err(|_| watcher.stop.store(true, Ordering::Relaxed))?;
                 }
                 worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(raise)
             })
-        })
+        });
+        watcher.show(py).and(result)
     }
 }
 

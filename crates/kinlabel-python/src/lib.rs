@@ -5,6 +5,7 @@ mod inputs;
 mod job;
 mod results;
 mod stages;
+mod watcher;
 
 use std::ffi::OsString;
 

@@ -41,6 +41,7 @@ pub use cache::{Cache, CacheUsage};
 pub use data::{Features, Graph, Prediction, Predictions, RankedLists, Shard, Status, limits};
 pub use embed::{Embedder, Embedding, Image, Preprocessing, Provenance};
 pub use error::{Error, ErrorKind, Result};
+pub use io::folder::is_image;
 pub use io::labels::{LabelRows, LabelSource};
 pub use io::lists::ListsFormat;
 pub use jobs::{

@@ -74,6 +74,11 @@ impl RankedLists {
         &self.ids
     }
 
+    /// The same without a copy, unless the lists are shared.
+    pub fn into_ids(self) -> Vec<u32> {
+        Arc::unwrap_or_clone(self.ids)
+    }
+
     /// The first `depth` entries of each list, or all if there are fewer.
     pub fn head(&self, depth: usize) -> Self {
         let depth = depth.clamp(1, self.depth);

@@ -23,6 +23,7 @@ pub use self::precision::Precision;
 pub use self::preprocess::Preprocessing;
 use crate::cache::{Cache, Key};
 use crate::error::{invalid, require};
+use crate::io::about::{self, About};
 use crate::io::{bytes, image};
 use crate::kernels::rows;
 use crate::{Error, Result, Run};
@@ -132,6 +133,15 @@ impl Embedder {
     /// What this backbone is.
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
+    }
+
+    /// The `provenance` cell for each row of Parquet features of a collection with these ids (docs/formats.md).
+    pub fn about(&self, ids: &[String]) -> String {
+        self.about_collection(ids).to_json()
+    }
+
+    pub(crate) fn about_collection(&self, ids: &[String]) -> About {
+        About { provenance: serde_json::to_value(&self.provenance).ok(), collection: Some((ids.len(), about::hash(ids, &[]))), ..About::default() }
     }
 
     /// Embeds the images on every thread and hands each result to `take`, in order.

@@ -22,6 +22,15 @@ pub fn is_image_extension(extension: &str) -> bool {
     READ.contains(&extension) || UNREAD.contains(&extension)
 }
 
+/// Whether a file with this path below a folder would count as an image. This is for listing object storage.
+pub fn is_image(id: &str) -> bool {
+    is_image_extension(&extension(id.as_ref())) && !id.split('/').any(is_hidden)
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || ["__MACOSX", "@eaDir", "$RECYCLE.BIN"].contains(&name)
+}
+
 /// The images below a folder, in byte order of their ids.
 #[derive(Default)]
 pub struct ImageFolder {
@@ -79,7 +88,7 @@ impl Walk {
             let (name, kind) = (entry.file_name(), entry.file_type()?);
             let text = readable(name.as_encoded_bytes());
             let id = format!("{prefix}{text}");
-            if text.starts_with('.') || ["__MACOSX", "@eaDir", "$RECYCLE.BIN"].contains(&text.as_str()) {
+            if is_hidden(&text) {
                 self.passed_over.push(id);
             } else if kind.is_symlink() {
                 self.links.push_back((id, entry.path()));

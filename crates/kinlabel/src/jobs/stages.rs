@@ -10,7 +10,7 @@ use crate::assess::retrieval;
 use crate::data::{Features, Labels, RankedLists, Shard};
 use crate::embed::Embedder;
 use crate::error::require;
-use crate::io::about::{self, About};
+use crate::io::about::About;
 use crate::io::labels::LabelSource;
 use crate::io::lists::ListsFormat;
 use crate::io::output::{self, Outputs};
@@ -82,6 +82,11 @@ impl Rows {
 }
 
 impl Job {
+    /// The id and path of each image below a folder, in the order that every job uses.
+    pub fn images(&self, folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+        crate::io::folder::list(folder, &self.run).map(|found| found.ids.into_iter().zip(found.paths).collect())
+    }
+
     /// Writes the features of a folder's images, or of one shard of them. Returns their number.
     pub fn embed(&self, folder: &Path, shard: Option<Shard>, out: &Path) -> Result<usize> {
         self.perform(|run| {
@@ -107,8 +112,7 @@ impl Job {
             spool.rewind().map_err(Error::writing(out))?;
             let (Rows { ids, about }, mut outputs) = (Rows::new(&listing, &items, &skipped, run), Outputs::default());
             features_out::write(out, &ids, first_row.len(), spool.get_ref(), &mut outputs)?;
-            let (provenance, collection) = (serde_json::to_value(embedder.provenance()).ok(), (listing.ids.len(), about::hash(&listing.ids, &[])));
-            About { provenance, collection: Some(collection), shard, ..about }.write(out, &ids, &first_row, &mut outputs)?;
+            About { shard, skipped: about.skipped, ..embedder.about_collection(&listing.ids) }.write(out, &ids, &first_row, &mut outputs)?;
             outputs.commit().map(|()| ids.len())
         })
     }
