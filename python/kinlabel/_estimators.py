@@ -21,7 +21,7 @@ from . import _convert, _native
 from ._jobs import classify
 from ._results import Predictions
 
-_PROJECT = json.loads(_native.default_settings())["project"]
+_PROJECT = json.loads(_native.umap_defaults())
 # To scikit-learn a row of zeros is a sample like any other.
 _EVERY_ROW = {"skip_zero_rows": "off"}
 

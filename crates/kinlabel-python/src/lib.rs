@@ -17,10 +17,10 @@ fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
     py.detach(|| kinlabel_cli::run(arguments))
 }
 
-/// The default preset, as JSON.
+/// UMAP's default settings, as JSON.
 #[pyfunction]
-fn default_settings() -> String {
-    serde_json::to_string(&kinlabel::Settings::default()).expect("plain data")
+fn umap_defaults() -> String {
+    serde_json::to_string(&kinlabel::settings::ProjectParams::default()).expect("plain data")
 }
 
 #[pymodule]
@@ -34,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use super::stages::{graph, place, rank, rerank, umap};
     #[pymodule_export]
-    use super::{default_settings, run_command};
+    use super::{umap_defaults, run_command};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

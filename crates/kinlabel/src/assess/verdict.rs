@@ -47,9 +47,7 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
     let fair = estimate::representative(&cases, chosen_by).0;
     let outcomes = fair.iter().map(|case| (case.guess.signs, f32::from(case.guess.class == case.label))).collect_vec();
     let calibration = confidence::prior(&guesses).updated(&outcomes, crate::tune("PRECISION", PRIOR_PRECISION));
-    let unlabelled = (0..labels.items()).filter(|&row| labels.class(row).is_none());
-    let least = confidence::least_familiarity(unlabelled.map(|row| guesses[row].familiarity));
-    let unfamiliar = (0..labels.items()).map(|row| labels.class(row).is_none() && guesses[row].familiarity < least).collect_vec();
+    let unfamiliar = confidence::unfamiliar(&guesses, &refiner.averaging, labels);
     let classes = labels.classes().len() as f32;
     let confidence = |guess: &Guess| calibration.confidence(&guess.signs).max(1.0 / classes);
 
@@ -60,7 +58,7 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
     }
     let suspect = |case: &HeldOut| {
         let sure = confidence(&case.guess);
-        let (as_given, by_slip) = ((1.0 - sure) * case.share_of_rest, SLIPS / (classes - 1.0));
+        let (as_given, by_slip) = ((1.0 - sure) * case.share_of_rest, crate::tune("SLIPS", SLIPS) / (classes - 1.0));
         (case.guess.class != case.label && as_given < by_slip).then_some((case.item, case.guess.class, sure))
     };
     Ok(Verdict {

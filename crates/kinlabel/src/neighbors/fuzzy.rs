@@ -37,3 +37,26 @@ pub fn fuzzy_graph(lists: &RankedLists, mut distances: Vec<f32>) -> Graph {
     };
     Graph::trusted(Sparse::from_rows((0..lists.items()).map(joined)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Run;
+    use crate::data::{Features, Metric};
+    use crate::neighbors::{Neighbors, Points, SearchParams};
+
+    #[test]
+    fn the_graph_is_umap_learns() {
+        let file = safetensors::SafeTensors::deserialize(include_bytes!("../../tests/fixtures/fuzzy.safetensors")).unwrap();
+        let values = |name: &str| crate::io::numbers::floats(&file.tensor(name).unwrap()).unwrap();
+        let features = Features::new(values("points"), 7).unwrap();
+        for metric in [Metric::Cosine, Metric::Euclidean] {
+            let lists = Neighbors::find(&features, metric, 15, &SearchParams::default(), &Run::default()).unwrap().lists;
+            let mut errors = values(&metric.to_string());
+            for (source, target, weight) in fuzzy_graph(&lists, Points::new(&features, metric).distances(&lists)).edges() {
+                errors[(60 * source + target) as usize] -= weight;
+            }
+            assert!(errors.iter().all(|error| error.abs() < 1e-3), "{metric}");
+        }
+    }
+}

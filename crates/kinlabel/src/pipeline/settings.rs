@@ -121,7 +121,7 @@ impl Default for Settings {
             embed: EmbedParams::default(),
             space: SpaceParams::default(),
             search: SearchParams::default(),
-            project: ProjectParams::default(),
+            project: ProjectParams { dimensions: 8, ..ProjectParams::default() },
             rank: RankParams { metric: Metric::Euclidean, depth: crate::rank::DEFAULT_DEPTH },
             rerank: RerankParams { method: Rerank::None, ..RerankParams::default() },
             graph: GraphParams { kind: GraphKind::Fuzzy, k: 0 },
@@ -146,6 +146,7 @@ impl Settings {
                 classifier: Classifier::Appnp,
                 refine: Switch::Off,
                 estimate: Switch::Off,
+                project: ProjectParams::default(),
                 rerank: RerankParams::default(),
                 graph: GraphParams { kind: GraphKind::Reciprocal, k: 0 },
                 ..Self::default()

@@ -177,7 +177,7 @@ impl<'s> Stages<'s> {
         let (params, seed, base) = (ProjectParams { dimensions, ..self.settings.project.clone() }, self.settings.seed, self.base());
         let k = self.run.shrunk("the projection's neighbours", params.neighbors, self.items());
         let graph = self.weighted(self.neighbors(base.clone(), params.metric, k), base.clone(), params.metric);
-        self.cached(Key::new("layout 1", &(graph.key, &params, seed)), move || project::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run))
+        self.cached(Key::new("layout 2", &(graph.key, &params, seed)), move || project::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run))
     }
 
     pub fn projection(self) -> Option<Lazy<'s, Features<'static>>> {

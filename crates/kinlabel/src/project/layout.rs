@@ -16,8 +16,8 @@ use crate::run::Task;
 const LANES: usize = 16;
 /// Points that push each point away in an epoch.
 const NEGATIVES: usize = 16;
-/// umap-learn's pushes for each pull.
-const NEGATIVE_RATE: f32 = 5.0;
+/// Pushes for each pull. umap-learn has 5, but the noise of its single steps spreads points further.
+const NEGATIVE_RATE: f32 = 7.5;
 
 type Lanes = [f32; LANES];
 
@@ -78,6 +78,7 @@ pub fn optimize(graph: &Sparse, start: Array2<f32>, curve: Curve, epochs: usize,
         work.enumerate().with_min_len(32).for_each(|(index, ((pack, axes), next))| {
             vectorized(#[inline(always)] || match dimensions {
                 2 => epoch.advance(index, pack, &mut axes[..2], &mut [[0.0; LANES]; 4], next),
+                8 => epoch.advance(index, pack, &mut axes[..8], &mut [[0.0; LANES]; 16], next),
                 _ => epoch.advance(index, pack, axes, &mut vec![[0.0; LANES]; 2 * dimensions], next),
             });
         });
@@ -91,10 +92,8 @@ pub fn optimize(graph: &Sparse, start: Array2<f32>, curve: Curve, epochs: usize,
     Ok(layout)
 }
 
-fn tune(name: &str, default: f32) -> f32 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
-
 fn rate(epoch: usize, epochs: usize) -> f32 {
-    tune("RATE", 0.5) * (1.0 - epoch as f32 / epochs as f32).powf(tune("POW", 1.0))
+    0.5 * (1.0 - epoch as f32 / epochs as f32)
 }
 
 impl Pack {
@@ -102,12 +101,11 @@ impl Pack {
         let points = first..graph.rows().min(first + LANES);
         let longest = points.clone().map(|point| graph.columns(point).len()).max().unwrap_or(0);
         let mut pack = Self { targets: vec![[first as u32; LANES]; longest], weights: vec![[0.0; LANES]; longest], push: [0.0; LANES] };
-        let push = tune("PUSH", 1.0);
         for (lane, point) in points.enumerate() {
             for (step, (target, weight)) in graph.row(point).enumerate() {
                 // An edge is stored in both directions, and each of them pulls both ends.
                 (pack.targets[step][lane], pack.weights[step][lane]) = (target, 2.0 * weight);
-                pack.push[lane] += push * weight * NEGATIVE_RATE / NEGATIVES as f32;
+                pack.push[lane] += weight * NEGATIVE_RATE / NEGATIVES as f32;
             }
         }
         pack

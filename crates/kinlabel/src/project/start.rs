@@ -25,7 +25,7 @@ pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) 
         packed.multiply(rows.view(), out.slice_move(s![.., ..axes.ncols()]), false);
     });
     let averaging = graph.with_loops().averaging();
-    for _ in 0..std::env::var("SMOOTH").map_or(SMOOTHING_STEPS, |v| v.parse().unwrap()) {
+    for _ in 0..SMOOTHING_STEPS {
         layout = sparse::product(&averaging, layout.view());
     }
     layout -= &factor::mean_row(layout.view());

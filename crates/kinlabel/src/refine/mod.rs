@@ -13,7 +13,7 @@ use crate::kernels::{rows, sparse};
 use crate::run::Task;
 
 /// Added to a starting probability, so that the start can rule out no class.
-const FLOOR: f32 = 1e-4;
+const FLOOR: f32 = 1e-6;
 const SMOOTHING_STEPS: usize = 3;
 
 /// The refinement, and the model's head.
@@ -36,7 +36,7 @@ pub struct RefineParams {
 
 impl Default for RefineParams {
     fn default() -> Self {
-        Self { rounds: 10, shrinkage: 0.3, sharpness: 30.0, anchor: 0.1, neighbors: 15, smoothing: 0.3 }
+        Self { rounds: 5, shrinkage: 0.3, sharpness: 30.0, anchor: 0.4, neighbors: 15, smoothing: 0.3 }
     }
 }
 
@@ -130,8 +130,8 @@ fn testable(labels: &Labels) -> impl Iterator<Item = (usize, usize)> {
 
 /// The mixture of start and refinement with the least squared error on the labels, shrunk towards the refinement.
 fn start_share(checks: &[(usize, usize, Vec<f32>)], anchors: &Array2<f32>) -> f32 {
-    let doubt = f64::from(crate::tune("DOUBT", 4.0));
-    let (mut gain, mut spread) = (0.0, doubt);
+    // As if one more label had spoken wholly for the refinement.
+    let (mut gain, mut spread) = (0.0, 2.0);
     for (item, truth, refined) in checks {
         for (class, (&refined, &start)) in refined.iter().zip(rows::row(anchors, *item)).enumerate() {
             let change = f64::from(probability(start) - refined);

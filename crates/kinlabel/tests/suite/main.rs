@@ -1,0 +1,14 @@
+//! Tests through the public interface, in one binary so that it is linked once.
+
+mod assessment;
+mod backbones;
+mod caching;
+mod common;
+mod evaluation;
+mod labels;
+mod model;
+mod naive;
+mod neighbors;
+mod pipeline;
+mod rerank;
+mod review;
