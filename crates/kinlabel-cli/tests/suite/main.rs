@@ -1,0 +1,6 @@
+//! Tests of the binary, each in a folder of its own.
+
+mod commands;
+mod faults;
+mod sandbox;
+mod server;

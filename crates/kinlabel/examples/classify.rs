@@ -1,0 +1,13 @@
+//! `cargo run --release --example classify -- INPUT LABELS OUT [PRESET]`
+
+use kinlabel::{Destination, Input, Job, LabelSource};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [input, labels, out, preset @ ..] = &arguments[..] else { return Err("give INPUT LABELS OUT [PRESET]".into()) };
+    let mut job = Job::default();
+    job.choices.preset = preset.first().map(|name| name.parse()).transpose()?;
+    let result = job.classify(&Input::path(input), &LabelSource::file(labels), Some(&Destination::new(out)))?;
+    print!("{}", result.summary);
+    Ok(())
+}

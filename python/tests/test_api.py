@@ -1,0 +1,118 @@
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import EXAMPLE, ROOT, TINY, clusters, rows, run
+from PIL import Image
+
+import kinlabel
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_python_rust_and_both_commands_agree(preset):
+    features, _, labels = clusters(spread=2.5, labelled=45)
+    np.save("f.npy", features)
+    np.save("l.npy", labels)
+    found = kinlabel.classify(features, labels, preset=preset, out="python")
+    run("classify", "f.npy", "--labels", "l.npy", "--preset", preset, "--out", "binary")
+    script = Path(sys.executable).with_name("kinlabel")
+    subprocess.run([script, "classify", "f.npy", "--labels", "l.npy", "--preset", preset, "--out", "script"], check=True)
+    subprocess.run([ROOT / "target/debug/examples/classify", "f.npy", "l.npy", "rust", preset], check=True)
+    assert len({Path(out, "predictions.csv").read_bytes() for out in ("python", "binary", "script", "rust")}) == 1
+    table = pd.read_csv("binary/predictions.csv")
+    assert found.to_pandas().label.tolist() == table.label.tolist()
+    np.testing.assert_allclose(found.confidence, table.confidence, atol=1e-6)
+    assert kinlabel.KinlabelClassifier(preset).fit(features, labels).transduction_.tolist() == table.label.tolist()
+
+
+def test_arrays_and_labels_of_any_kind_give_one_result():
+    features, _, labels = clusters(spread=2)
+    expected = kinlabel.classify(features, labels).labels.tolist()
+    for other in (features.astype(">f8"), np.asfortranarray(features), features.repeat(2, 1)[:, ::2], features.tolist()):
+        assert kinlabel.classify(other, labels).labels.tolist() == expected
+    given = {item: label for item, label in enumerate(labels) if label >= 0}
+    frame = pd.DataFrame({"label": given.values(), "id": given.keys()})
+    for other in (given, pd.Series(given), frame, [given.get(item) for item in range(300)], pd.Series(given, dtype="Int64").reindex(range(300)), np.where(labels < 0, np.nan, labels)):
+        assert kinlabel.classify(features, other).labels.tolist() == expected
+    names = [f"item{item}" for item in range(300)]
+    found = kinlabel.classify(pd.DataFrame(features, names), pd.Series(labels, names)[::-1])
+    assert (found.ids, found.labels.tolist()) == (names, expected)
+
+
+def test_contiguous_float32_is_not_copied():
+    features, _, labels = clusters(2000, dimensions=512)
+    tracemalloc.start()
+    kinlabel.classify(features, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < features.nbytes / 4
+
+
+def test_results_show_as_text_and_models_travel():
+    features, truth, labels = clusters(spread=0.5)
+    found = kinlabel.classify(features, [["<b>", "A", "a", None][label] for label in labels])
+    assert "<b>" not in found._repr_html_() and "300 items in 3 classes" in repr(found)
+    assert found.probabilities.argmax(1).tolist() == truth.tolist()
+    found.model.save("m.kinlabel")
+    for model in (kinlabel.load("m.kinlabel"), pickle.loads(pickle.dumps(found.model))):
+        assert model.predict(features[:3]).labels.tolist() == ["<b>", "A", "a"]
+
+
+def test_errors_carry_the_librarys_message():
+    features, _, labels = clusters()
+    with pytest.raises(FileNotFoundError, match=r"missing\.npy"):
+        kinlabel.classify("missing.npy", labels)
+    with pytest.raises(ValueError, match="no option or setting"):
+        kinlabel.classify(features, labels, clasifier="sgc")
+    features[7, 2] = np.nan
+    with pytest.raises(ValueError, match="row 7, column 2"):
+        kinlabel.classify(features, labels)
+
+
+def test_other_threads_run_and_ctrl_c_ends_a_job_that_would_take_hours(capsys):
+    features, _, labels = clusters(3000, labelled=1000)
+    threading.Thread(target=lambda: (time.sleep(1), os.kill(os.getpid(), signal.SIGINT))).start()
+    with pytest.raises(KeyboardInterrupt):
+        kinlabel.classify(features, labels, preset="paper", progress=True, settings={"network.epochs": 1_000_000})
+    assert "left" in capsys.readouterr().err
+
+
+def test_the_stages_are_the_commands():
+    features = clusters(500)[0]
+    np.save("f.npy", features)
+    for line in ("project f.npy -o p.npy", "rank p.npy -o l.npy", "rerank l.npy --rerank rfe -o r.npy", "graph r.npy --graph knn -o e.csv"):
+        run(*line.split())
+    lists = kinlabel.rerank(kinlabel.rank(kinlabel.UMAP().fit_transform(features)).astype(int), "rfe")
+    np.testing.assert_array_equal(lists, np.load("r.npy"))
+    graph = kinlabel.graph(lists, "knn")
+    assert graph.edge_index.T.tolist() == [[int(row["source"]), int(row["target"])] for row in rows("e.csv")]
+    assert set(graph.to_scipy()[[7]].indices) == set(lists[7, 1:40])
+
+
+def test_embed_takes_paths_bytes_and_pixels():
+    path = EXAMPLE / "images/005.png"
+    features = kinlabel.embed([path, str(path), path.read_bytes(), Image.open(path), np.array(Image.open(path))], backbone=TINY)
+    assert (features == kinlabel.embed(path.parent, backbone=TINY)[5]).all()
+    with pytest.raises(ValueError, match="image 1"):
+        kinlabel.embed([path, b"text"], backbone=TINY)
+
+
+def test_suggest_and_evaluate():
+    features, truth, _ = clusters(spread=0.5)
+    assert {int(item) % 3 for item in kinlabel.suggest(features, count=3)} == {0, 1, 2}
+    table = kinlabel.evaluate(features, truth, classifier=["ridge", "centroid"], per_class=2, repeats=2).to_pandas()
+    assert table.classifier.tolist() == ["ridge", "centroid"] and table.accuracy.min() > 99
+
+
+def test_the_package_needs_only_numpy():
+    code = "import sys, kinlabel; kinlabel.rank([[0.], [1.]]); assert not {'sklearn', 'pandas', 'scipy'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
