@@ -75,8 +75,3 @@ pub mod stages {
     pub use crate::rank::rank;
     pub use crate::rerank::{Components, rerank, rerank_with_components};
 }
-
-pub(crate) fn tune(name: &str, usual: f32) -> f32 {
-    static ALL: std::sync::OnceLock<std::collections::HashMap<String, String>> = std::sync::OnceLock::new();
-    ALL.get_or_init(|| std::env::vars().collect()).get(name).map_or(usual, |v| v.parse().unwrap())
-}

@@ -86,7 +86,7 @@ fn mistakes_are_reported_before_any_image_is_embedded() {
     sandbox.refuses("classify photos --backbone tiny", "kinlabel suggest");
     sandbox.refuses(&format!("{CLASSIFY} --out labels.csv"), "is a file");
     sandbox.refuses(&format!("{CLASSIFY} --export-folders tiny"), "new or empty folder");
-    sandbox.refuses(&format!("{CLASSIFY} --depth 9"), "no effect");
+    sandbox.refuses(&format!("{CLASSIFY} --depth 90"), "no effect");
     assert!(sandbox.run("cache").contains(": 0 entries"));
     sandbox.write("bad/a.jpg", "");
     sandbox.refuses("embed bad --backbone tiny -o f.npy", "none of the 1 images");

@@ -9,6 +9,8 @@ use crate::kernels::rows;
 use crate::pipeline::learner::Fit;
 
 pub const SIGNS: usize = 4;
+/// As a share of the median familiarity.
+const UNFAMILIAR_BELOW: f32 = 0.75;
 
 /// An item's two likeliest classes, and what speaks for the first.
 #[derive(Clone, Copy, Debug)]
@@ -49,10 +51,9 @@ pub fn unfamiliar(guesses: &[Guess], averaging: &Sparse, labels: &Labels) -> Vec
         let (sum, weights) = averaging.row(item).fold((0.0, 0.0), |(sum, weights), (other, weight)| {
             (sum + weight * if labels.class(other as usize).is_some() { 1.0 } else { guesses[other as usize].familiarity }, weights + weight)
         });
-        let own = crate::tune("OWN", 1.0);
-        (own * guesses[item].familiarity + sum) / (own + weights)
+        (guesses[item].familiarity + sum) / (1.0 + weights)
     };
     let all: Vec<Option<f32>> = (0..guesses.len()).map(|item| labels.class(item).is_none().then(|| around(item))).collect();
-    let least = crate::tune("NOVEL", 0.75) * quantile(all.iter().flatten().copied().collect(), 0.5);
+    let least = UNFAMILIAR_BELOW * quantile(all.iter().flatten().copied().collect(), 0.5);
     all.into_iter().map(|familiarity| familiarity.is_some_and(|familiarity| familiarity < least)).collect()
 }

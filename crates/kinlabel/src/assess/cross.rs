@@ -54,10 +54,8 @@ pub fn validate(learner: &Learner, refiner: &Refiner, labels: &Labels, settings:
         let guesses = confidence::guesses(&fit, &learner.refiner.as_ref().expect("made with evidence").averaging);
         let held_out = |(at, &item): (usize, &usize)| {
             let (guess, label, row): (Guess, _, _) = (guesses[at], labels.class(item)?, rows::row(&fit.probabilities, at));
-            // Classifiers are too sure of themselves; the root evens that out.
-            let even = |class: usize| (row[class] + 1e-12).powf(crate::tune("ROOT", 0.5));
-            let rest: f32 = (0..row.len()).filter(|&class| class != guess.class).map(even).sum();
-            Some(HeldOut { item, label, guess, share_of_rest: even(label) / rest, group: group_of[item] })
+            let rest: f32 = (0..row.len()).filter(|&class| class != guess.class).map(|class| row[class] + 1e-12).sum();
+            Some(HeldOut { item, label, guess, share_of_rest: (row[label] + 1e-12) / rest, group: group_of[item] })
         };
         task.advance(1).map(|()| tested.into_iter().filter_map(held_out).collect_vec())
     };

@@ -17,8 +17,8 @@ use crate::refine::Refiner;
 
 /// The precision of the prior on the calibration's weights.
 const PRIOR_PRECISION: f32 = 1.0;
-/// The share of given labels that is expected to be wrong.
-const SLIPS: f32 = 0.05;
+/// A label is suspect if a slip to a random class, at these odds, explains it better than its item does.
+const SLIPS: f32 = 0.15;
 const SMALLEST_GROUP: usize = 10;
 
 /// Everything that is concluded about the rows of a collection.
@@ -46,19 +46,14 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
 
     let fair = estimate::representative(&cases, chosen_by).0;
     let outcomes = fair.iter().map(|case| (case.guess.signs, f32::from(case.guess.class == case.label))).collect_vec();
-    let calibration = confidence::prior(&guesses).updated(&outcomes, crate::tune("PRECISION", PRIOR_PRECISION));
+    let calibration = confidence::prior(&guesses).updated(&outcomes, PRIOR_PRECISION);
     let unfamiliar = confidence::unfamiliar(&guesses, &refiner.averaging, labels);
     let classes = labels.classes().len() as f32;
     let confidence = |guess: &Guess| calibration.confidence(&guess.signs).max(1.0 / classes);
 
-    if let Ok(path) = std::env::var("DUMP") {
-        let mut text = guesses.iter().enumerate().map(|(row, g)| format!("0 {row} {} 0 {} {}\n", g.class, confidence(g), g.signs.iter().join(" "))).join("");
-        text += &cases.iter().map(|c| format!("1 {} {} {} {} {}\n", c.item, c.guess.class, c.share_of_rest, confidence(&c.guess), c.guess.signs.iter().join(" "))).join("");
-        std::fs::write(path, text).unwrap();
-    }
     let suspect = |case: &HeldOut| {
         let sure = confidence(&case.guess);
-        let (as_given, by_slip) = ((1.0 - sure) * case.share_of_rest, crate::tune("SLIPS", SLIPS) / (classes - 1.0));
+        let (as_given, by_slip) = ((1.0 - sure) * case.share_of_rest, SLIPS / (classes - 1.0));
         (case.guess.class != case.label && as_given < by_slip).then_some((case.item, case.guess.class, sure))
     };
     Ok(Verdict {

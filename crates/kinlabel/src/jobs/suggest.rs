@@ -70,10 +70,11 @@ impl Job {
 /// The items to label next, given the `labels` of the rows and the `confidence` in each other row.
 pub(super) fn most_useful(collection: &Collection, labels: &Labels, confidence: impl Fn(usize) -> f32, count: usize, settings: &Settings, run: &Run) -> Result<Vec<usize>> {
     let stages = collection.store.stages(settings, run);
-    let points = stages.convolved(stages.smoothing(settings.refinement.neighbors)).get()?;
+    let views = stages.views(stages.smoothing(settings.refinement.neighbors), None).get()?;
     let (labelled, open): (Vec<usize>, Vec<usize>) = (0..labels.items()).partition(|&row| labels.class(row).is_some());
-    let doubt = |row: usize| (1.0 - confidence(row)).powf(crate::tune("UPOW", 1.0)) + crate::tune("UBASE", 0.0);
-    Ok(suggest::cover(&points, &open, &labelled, doubt, count, run)?.into_iter().map(|row| collection.item_of[row]).collect())
+    // Doubt only doubles a weight: the most doubtful items are mostly outliers, whose labels teach little.
+    let weight = |row: usize| 2.0 - confidence(row);
+    Ok(suggest::cover(&views, &open, &labelled, weight, count, run)?.into_iter().map(|row| collection.item_of[row]).collect())
 }
 
 /// Whether a file is there that is more than a list of suggestions that nobody has answered.

@@ -206,13 +206,13 @@ mod tests {
     }
 
     /// Checks each output against plain arithmetic, to within what rounding both sides can explain.
-    fn check(engine: Engine, input: &Array2<f32>, weights: &Array2<f32>) {
+    fn check(engine: Engine, input: &Array2<f32>, weights: &Array2<f32>, int16_tolerance: f32) {
         let (bias, residual) = (random_matrix(1, weights.nrows(), 3), random_matrix(input.nrows(), weights.nrows(), 4));
         let mut out = residual.clone();
         let layer = Linear::new(weights.view(), rows::row(&bias, 0), Activation::Relu, engine);
         layer.apply(input, out.view_mut(), true, &mut LinearScratch::default());
         let plain = (input.dot(&weights.t()) + bias + residual).mapv(|value| value.max(0.0));
-        let tolerance = [1e-5, 1e-4, 0.0, 1e-2][engine.word_values() - 1];
+        let tolerance = [1e-5, int16_tolerance, 0.0, 1e-2][engine.word_values() - 1];
         for ((i, j), found) in out.indexed_iter() {
             let length = |row: &[f32]| rows::dot(row, row).sqrt();
             let allowed = 1e-5 + tolerance * length(rows::row(input, i)) * length(rows::row(weights, j));
@@ -224,7 +224,7 @@ mod tests {
     fn every_engine_equals_plain_arithmetic_around_tile_edges() {
         let sizes = iproduct!([1, 4, 5, 6, 7], [1, 3, 5, 64, 65, 257, 513, 1025], [1, 7, 8, 9, 16, 17, 33, 63, 64, 65]);
         for (engine, (rows, inputs, outputs)) in iproduct!(Engine::available(true), sizes.chain([(BAND + 1, 9, 9)])) {
-            check(engine, &random_matrix(rows, inputs, 1), &random_matrix(outputs, inputs, 2));
+            check(engine, &random_matrix(rows, inputs, 1), &random_matrix(outputs, inputs, 2), 1e-4);
         }
     }
 
@@ -240,6 +240,7 @@ mod tests {
             |i| [63.5, 63.5, -1.0, 127.0][i % 4],
         ];
         let matrix = Array2::from_shape_fn((patterns.len(), 1024), |(row, column)| patterns[row](column));
-        Engine::available(true).for_each(|engine| check(engine, &matrix, &matrix));
+        // Equal values all round the same way, each side by up to 0.5 in 1000.
+        Engine::available(true).for_each(|engine| check(engine, &matrix, &matrix, 1e-3));
     }
 }

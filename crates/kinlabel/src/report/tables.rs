@@ -44,9 +44,10 @@ fn mark_best<'a>(cells: impl IntoIterator<Item = &'a mut Option<Cell>>) {
     }
 }
 
-/// The options that tell the scores apart: the usual five, then any other that has two values.
+/// The options that tell the scores apart: the usual five, then any other that has two values where those agree.
 fn columns(scores: &[Score]) -> Vec<&str> {
-    let varies = |name: &&str| !scores.iter().map(|score| score.option(name)).filter(|&value| value != "none").all_equal();
+    let alike = scores.iter().into_group_map_by(|score| values(score, &ALWAYS_SHOWN));
+    let varies = |name: &&str| alike.values().any(|scores| !scores.iter().map(|score| score.option(name)).all_equal());
     let others = scores.iter().take(1).flat_map(|score| &score.options).map(|(name, _)| name.as_str()).filter(varies);
     ALWAYS_SHOWN.into_iter().chain(others).unique().collect()
 }

@@ -39,14 +39,13 @@ fn an_embedding_is_reused_only_for_the_same_image_weights_preprocessing_and_arit
         std::fs::copy(fixture("backbones/dinov2").join(name), model.join(name)).unwrap();
     }
     let paint = |name: &str, shade| image::RgbImage::from_pixel(9, 9, image::Rgb([shade, 9, 9])).save(images.join(name)).unwrap();
-    // A file that was changed a moment ago leaves no fingerprint, so that each entry is an embedding.
+    // The entries that are smaller than this only recognise files.
+    let count = || walkdir::WalkDir::new(&cache).into_iter().flatten().filter(|entry| entry.file_type().is_file() && entry.metadata().unwrap().len() > 128).count();
     let embedded = |precision: &str| {
         let job = Job { cache: Cache::new(&cache), ..Job::default() }.option("backbone", model.display()).option("precision", precision);
-        let touch = |entry: std::io::Result<std::fs::DirEntry>| std::fs::File::options().write(true).open(entry?.path())?.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(600));
-        std::fs::read_dir(&images).unwrap().chain(std::fs::read_dir(&model).unwrap()).try_for_each(touch).unwrap();
-        let before = job.cache.usage().entries;
+        let before = count();
         job.embed(&images, None, &folder.path().join("features.npy")).unwrap();
-        job.cache.usage().entries - before
+        count() - before
     };
     let edit = |name: &str, change: &dyn Fn(Vec<u8>) -> Vec<u8>| std::fs::write(model.join(name), change(std::fs::read(model.join(name)).unwrap())).unwrap();
     let replace = |name: &str, old: &str, new: &str| edit(name, &|bytes| String::from_utf8(bytes).unwrap().replace(old, new).into());
