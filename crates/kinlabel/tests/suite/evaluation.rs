@@ -41,9 +41,9 @@ fn a_grid_writes_every_table_and_resumes_from_the_cache() {
 #[test]
 fn folds_by_group_keep_bursts_from_flattering_the_score() {
     let folder = tempfile::tempdir().unwrap();
-    let rows = (0..240).map(|item| format!("{item},{},b{}\n", item % 2, item % 24)).join("");
+    let rows = (0..240).map(|item| format!("{item},{},b{}\n", item % 2, item % 60)).join("");
     let labels = LabelSource::file(write(&folder, "truth.csv", format!("id,label,burst\n{rows}")));
-    let score = |protocol| Job::default().evaluate(&study(0.1, 24, labels.clone(), protocol), None, false).unwrap().scores[0].accuracy;
+    let score = |protocol| Job::default().evaluate(&study(0.1, 60, labels.clone(), protocol), None, false).unwrap().scores[0].accuracy;
     let (mixed, grouped) = (score(folds(2)), score(Protocol { group_column: Some("burst".into()), ..folds(2) }));
     assert!(mixed > 95.0 && grouped < 75.0, "{mixed} and {grouped}");
 }

@@ -27,7 +27,6 @@ fn its_size_does_not_grow_with_the_collection() {
 
 #[test]
 fn a_version_1_file_still_opens() {
-    if std::env::var("MAKE").is_ok() { model("", 400).save(&fixture("model-v1.kinlabel")).unwrap(); }
     let model = Model::load(&fixture("model-v1.kinlabel")).unwrap();
     let found = predict(&model, clusters(200, 4, 0.8, 2));
     assert!(accuracy(&found, 4) > 0.97 && found.count(Status::Predicted) > 180);
