@@ -77,5 +77,8 @@ class Bench:
         rounds = [{name: timer() for name, timer in timers.items()} for _ in range(self.runs)]
         median = {name: statistics.median(one[name] for one in rounds) for name in timers}
         cells = [f"{name} {median[name]:.3g} s" for name in ours]
-        cells += [f"{peer} {median[peer]:.3g} s ({', '.join(f'{median[peer] / median[name]:.2f}x' for name in ours)})" for peer in peers]
+        cells += [
+            f"{peer} {median[peer]:.3g} s ({', '.join(f'{median[peer] / median[name]:.2f}x' for name in ours)})"
+            for peer in peers
+        ]
         print(f"  {title:34}", "; ".join(cells), flush=True)

@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import kinlabel
 import numpy as np
 import pandas as pd
 from harness import WORK
 from numpy.typing import NDArray
 from PIL import Image
-
-import kinlabel
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -48,9 +47,15 @@ class Data:
         for start in range(0, items, 50_000):
             first = firsts[start : start + 50_000]
             classes, shares = self.classes[first], random.dirichlet([4, 2, 1], len(first)).astype(np.float32)
-            others = [first, order[(sizes.cumsum() - sizes)[classes] + random.integers(sizes[classes])], random.permutation(first)]
+            others = [
+                first,
+                order[(sizes.cumsum() - sizes)[classes] + random.integers(sizes[classes])],
+                random.permutation(first),
+            ]
             blend = sum(shares[:, [at]] * self.features[other] for at, other in enumerate(others))
-            features[start : start + 50_000] = blend + 0.3 * self.features.std(0) * random.standard_normal((len(first), features.shape[1]), np.float32)
+            features[start : start + 50_000] = blend + 0.3 * self.features.std(0) * random.standard_normal(
+                (len(first), features.shape[1]), np.float32
+            )
         return Data(f"{items:,} mixed", features, self.classes[firsts] * parts + firsts % parts)
 
 
@@ -69,9 +74,19 @@ class Inputs:
             raise SystemExit("Fashion-MNIST is missing: apt-get install dataset-fashion-mnist")
 
         def read(kind: str, header: int) -> NDArray[np.uint8]:
-            return np.frombuffer(b"".join(gzip.decompress((FASHION / f"{part}-{kind}-ubyte.gz").read_bytes())[header:] for part in ("train", "t10k")), np.uint8)
+            return np.frombuffer(
+                b"".join(
+                    gzip.decompress((FASHION / f"{part}-{kind}-ubyte.gz").read_bytes())[header:]
+                    for part in ("train", "t10k")
+                ),
+                np.uint8,
+            )
 
-        return Data("large", read("images-idx3", 16).reshape(-1, 784).astype(np.float32), read("labels-idx1", 8).astype(np.int64))
+        return Data(
+            "large",
+            read("images-idx3", 16).reshape(-1, 784).astype(np.float32),
+            read("labels-idx1", 8).astype(np.int64),
+        )
 
     @cached_property
     def images(self) -> Path:
@@ -90,10 +105,14 @@ class Inputs:
     @cached_property
     def sets(self) -> list[Data]:
         def read(path: Path) -> Data:
-            labels = pd.read_csv(path.with_name(f"{path.name.split('.')[0]}.labels.csv"), dtype=str, keep_default_na=False)
+            labels = pd.read_csv(
+                path.with_name(f"{path.name.split('.')[0]}.labels.csv"), dtype=str, keep_default_na=False
+            )
             return Data(path.stem, np.load(path).astype(np.float32), numbered(labels["label"]))
 
-        return [read(path) for path in self._sets] or [Data("pixels", self.large.features[:5000, 200:584].copy(), self.large.classes[:5000])]
+        return [read(path) for path in self._sets] or [
+            Data("pixels", self.large.features[:5000, 200:584].copy(), self.large.classes[:5000])
+        ]
 
     @property
     def medium(self) -> Data:
@@ -101,7 +120,10 @@ class Inputs:
 
     def some_images(self, count: int, size: tuple[int, int] | None = None) -> Path:
         """A folder with this many of the images; with `size`, as grainy JPEGs such as a camera makes."""
-        paths, folder = list(kinlabel.list_images(self.images).values()), WORK / f"{self.images.name}-{count}-{size and size[0]}"
+        paths, folder = (
+            list(kinlabel.list_images(self.images).values()),
+            WORK / f"{self.images.name}-{count}-{size and size[0]}",
+        )
         if not folder.exists():
             folder.mkdir()
             for number, path in enumerate(paths[:: len(paths) // count][:count]):
@@ -109,5 +131,7 @@ class Inputs:
                     (folder / f"{number}{path.suffix}").write_bytes(path.read_bytes())
                 else:
                     grain = Image.effect_noise(size, 40).convert("RGB")
-                    Image.blend(Image.open(path).convert("RGB").resize(size), grain, 0.1).save(folder / f"{number}.jpg", quality=92)
+                    Image.blend(Image.open(path).convert("RGB").resize(size), grain, 0.1).save(
+                        folder / f"{number}.jpg", quality=92
+                    )
         return folder

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import kinlabel
 import numpy as np
 import pandas as pd
 import peers
@@ -18,8 +19,6 @@ from harness import BINARY, HERE, OUT, WORK, Bench, process, timed, with_memory
 from inputs import Data, Inputs
 from sklearn.semi_supervised import LabelSpreading
 from stages import scaled_training
-
-import kinlabel
 
 
 def _accuracy(data: Data, labels: Any, found: Any = None) -> str:
@@ -36,8 +35,16 @@ def _report(title: str, command: list[object], accuracy: Callable[[], str] = str
 def images(bench: Bench, inputs: Inputs) -> None:
     """From images to labels, each side once as one process."""
     labels, file = inputs.small.draw(), inputs.small.files()[2]
-    ours = _report("ours", bench.line("classify", inputs.images, "--labels", file, "--out", OUT), partial(_accuracy, inputs.small, labels))
-    theirs = _report("Python stack", [sys.executable, HERE / "peers.py", inputs.images, file], lambda: _accuracy(inputs.small, labels, np.load(WORK / "peer-labels.npy")))
+    ours = _report(
+        "ours",
+        bench.line("classify", inputs.images, "--labels", file, "--out", OUT),
+        partial(_accuracy, inputs.small, labels),
+    )
+    theirs = _report(
+        "Python stack",
+        [sys.executable, HERE / "peers.py", inputs.images, file],
+        lambda: _accuracy(inputs.small, labels, np.load(WORK / "peer-labels.npy")),
+    )
     print(f"  {theirs / ours:.2f}x")
 
 
@@ -46,11 +53,15 @@ def table(bench: Bench, inputs: Inputs) -> None:
     data, grid = inputs.small, WORK / "table.toml"
     grids = "[[grid]]\nprojection = 'none'\nrerank = 'none'\n[[grid]]\nrerank = 'none,cprr,lhrr,rdpac,rfe'\n"
     dataset = "[[dataset]]\nname = 'small'\ninputs = ['features.npy']\nlabels = ['labels.npy']\n"
-    grid.write_text(f"preset = 'paper'\noptions = {{classifier = 'gcn,sgc,appnp', graph = 'knn,reciprocal'}}\n{grids}{dataset}")
+    grid.write_text(
+        f"preset = 'paper'\noptions = {{classifier = 'gcn,sgc,appnp', graph = 'knn,reciprocal'}}\n{grids}{dataset}"
+    )
     data.files(data.classes)
     ours = _report("ours", bench.line("evaluate", "--study", grid, "--repeats", 1, "--no-report", "--out", OUT))
     layout = peers.project(data.features, classic=False)
-    theirs = timed(lambda: (peers.rank(data.features, 40), peers.rank(peers.project(data.features, classic=False), 800)))()
+    theirs = timed(
+        lambda: (peers.rank(data.features, 40), peers.rank(peers.project(data.features, classic=False), 800))
+    )()
     lists = [peers.rank(data.features, 40), peers.rank(layout, 800)]
     for method in ("cprr", "lhrr", "rdpac", "rfe"):
         seconds, better = peers.rerank(bench.udlf, method, lists[1]) if bench.udlf else (0.0, lists[1])
@@ -65,54 +76,104 @@ def large(bench: Bench, inputs: Inputs) -> None:
     labels = data.draw(0.01)
     classify, accuracy = ["classify", *data.files(labels), "--out", OUT], partial(_accuracy, data, labels)
     print("  the peer's accuracy:", _accuracy(data, labels, peers.fastest_route(data.features, labels)))
-    bench.compare("default", {"ours": bench.command(*classify)}, {"Python stack": timed(partial(peers.fastest_route, data.features, labels))})
+    bench.compare(
+        "default",
+        {"ours": bench.command(*classify)},
+        {"Python stack": timed(partial(peers.fastest_route, data.features, labels))},
+    )
     _report("default", bench.line(*classify), accuracy)
     (WORK / "exact.toml").write_text("search.exact_up_to = 70000")
     _report("with exact neighbours", bench.line(*classify, "--config", WORK / "exact.toml"), accuracy)
-    found, exact = kinlabel.rank(data.features, 15, metric="cosine"), kinlabel.rank(data.features, 15, metric="cosine", config=WORK / "exact.toml")
+    found, exact = (
+        kinlabel.rank(data.features, 15, metric="cosine"),
+        kinlabel.rank(data.features, 15, metric="cosine", config=WORK / "exact.toml"),
+    )
     print(f"  recall at 15: {(found[:, :, None] == exact[:, None]).any(2).mean():.3f}")
     np.save(WORK / "lists-0.npy", kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 800))
     for method in ("cprr", "lhrr", "rdpac", "rfe"):
         _report(f"paper preset, {method}", bench.line(*classify, "--preset", "paper", "--rerank", method), accuracy)
-        _report(f"rerank at L = 400, {method}", bench.line("rerank", WORK / "lists-0.npy", "--rerank", method, "--depth", 400, "--out", WORK / "lists.npy"))
+        _report(
+            f"rerank at L = 400, {method}",
+            bench.line("rerank", WORK / "lists-0.npy", "--rerank", method, "--depth", 400, "--out", WORK / "lists.npy"),
+        )
 
 
 def commands(bench: Bench, inputs: Inputs) -> None:
-    bench.compare("start-up", {"command": timed(lambda: process(BINARY, "--version")), "Python": timed(lambda: process(sys.executable, "-c", "import kinlabel"))}, {})
+    bench.compare(
+        "start-up",
+        {
+            "command": timed(lambda: process(BINARY, "--version")),
+            "Python": timed(lambda: process(sys.executable, "-c", "import kinlabel")),
+        },
+        {},
+    )
     for data in (inputs.medium, inputs.large):
         labels = data.draw(0.01 if data is inputs.large else 0.1)
         files = data.files(labels)
         classify = ["classify", *files, "--out", OUT]
-        bench.compare(f"default, {data.name}", {"command": bench.command(*classify), "Python": timed(partial(kinlabel.classify, data.features, labels))}, {})
+        bench.compare(
+            f"default, {data.name}",
+            {"command": bench.command(*classify), "Python": timed(partial(kinlabel.classify, data.features, labels))},
+            {},
+        )
         fit = f"import numpy as np, sklearn.linear_model as m; X, y = np.load('{files[0]}'), np.load('{files[2]}'); X /= np.linalg.norm(X, axis=1)[:, None]; m.LogisticRegression(C=100).fit(X[y >= 0], y[y >= 0])"
-        bench.compare(f"new labels, {data.name}", {"command": bench.command(*classify, cold=False)}, {"scikit-learn": timed(partial(process, sys.executable, "-c", fit))})
+        bench.compare(
+            f"new labels, {data.name}",
+            {"command": bench.command(*classify, cold=False)},
+            {"scikit-learn": timed(partial(process, sys.executable, "-c", fit))},
+        )
         model = kinlabel.load(OUT / "model.kinlabel")
-        predict = {"command": bench.command("predict", OUT / "model.kinlabel", files[0], "--out", OUT, cold=False), "Python": timed(partial(model.predict, data.features))}
+        predict = {
+            "command": bench.command("predict", OUT / "model.kinlabel", files[0], "--out", OUT, cold=False),
+            "Python": timed(partial(model.predict, data.features)),
+        }
         bench.compare(f"predict, {data.name}", predict, {})
-        bench.compare(f"suggest 100, {data.name}", {"command": bench.command("suggest", *files, "--count", 100, "--out", WORK / "next.csv", cold=False)}, {})
+        bench.compare(
+            f"suggest 100, {data.name}",
+            {"command": bench.command("suggest", *files, "--count", 100, "--out", WORK / "next.csv", cold=False)},
+            {},
+        )
         bench.compare(f"report, {data.name}", {"stage": bench.stage("report", *files)}, {})
 
 
 def review(bench: Bench, inputs: Inputs) -> None:
     data = inputs.small.mixed(50_000)
     labels = data.draw(0.006)
-    (WORK / "review.csv").write_text("id,label\n" + "".join(f"{item},{labels[item]}\n" for item in np.flatnonzero(labels >= 0)))
-    with subprocess.Popen(list(map(str, bench.line("review", data.files()[0], "--labels", WORK / "review.csv", "--out", OUT))), stdout=subprocess.PIPE, text=True) as server:
+    (WORK / "review.csv").write_text(
+        "id,label\n" + "".join(f"{item},{labels[item]}\n" for item in np.flatnonzero(labels >= 0))
+    )
+    with subprocess.Popen(
+        list(map(str, bench.line("review", data.files()[0], "--labels", WORK / "review.csv", "--out", OUT))),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
         assert server.stdout
         address = server.stdout.readline().split()[1]
-        update = timed(lambda: urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}update", b"{}").read())
-        bench.compare("update, 50,000 items", {"ours": update}, {"LabelSpreading": timed(lambda: LabelSpreading("knn", n_jobs=bench.threads).fit(data.features, labels))})
+        update = timed(
+            lambda: urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}update", b"{}").read()
+        )
+        bench.compare(
+            "update, 50,000 items",
+            {"ours": update},
+            {"LabelSpreading": timed(lambda: LabelSpreading("knn", n_jobs=bench.threads).fit(data.features, labels))},
+        )
         server.kill()
 
 
 def files(bench: Bench, inputs: Inputs) -> None:
     features = inputs.small.mixed(20_000).features
-    frame, lists = pd.DataFrame(features).add_prefix("f"), pd.DataFrame({"id": np.arange(len(features)).astype(str), "features": list(features)})
+    frame, lists = (
+        pd.DataFrame(features).add_prefix("f"),
+        pd.DataFrame({"id": np.arange(len(features)).astype(str), "features": list(features)}),
+    )
     formats: dict[str, tuple[Callable[[Path], object], Callable[[Path], object]]] = {
         "f.npy": (lambda path: np.save(path, features), np.load),
         "half.npy": (lambda path: np.save(path, features.astype("f2")), lambda path: np.load(path).astype("f4")),
         "f.npz": (lambda path: np.savez(path, features=features), lambda path: np.load(path)["features"]),
-        "f.safetensors": (lambda path: safetensors.numpy.save_file({"features": features}, path), safetensors.numpy.load_file),
+        "f.safetensors": (
+            lambda path: safetensors.numpy.save_file({"features": features}, path),
+            safetensors.numpy.load_file,
+        ),
         "f.csv": (lambda path: frame.to_csv(path, index=False), lambda path: pd.read_csv(path, dtype="f4").to_numpy()),
         "columns.parquet": (frame.to_parquet, lambda path: np.ascontiguousarray(pd.read_parquet(path))),
         "lists.parquet": (lists.to_parquet, lambda path: np.stack(pd.read_parquet(path).features)),
@@ -125,14 +186,20 @@ def files(bench: Bench, inputs: Inputs) -> None:
 
     for name, (write, read) in formats.items():
         write(WORK / name)
-        bench.compare(f"read {name}", {"ours": partial(stage, "read", WORK / name)}, {"peer": timed(partial(read, WORK / name))})
+        bench.compare(
+            f"read {name}", {"ours": partial(stage, "read", WORK / name)}, {"peer": timed(partial(read, WORK / name))}
+        )
     np.save(WORK / "f.npy", inputs.small.mixed(200_000).features)
     for kind in ("csv", "parquet"):
         ours = partial(stage, "write", WORK / "f.npy", "--format", kind, "--probabilities")
         ours()
         tables = [getattr(pd, f"read_{kind}")(OUT / f"{name}.{kind}") for name in ("predictions", "probabilities")]
         writers = [timed(partial(getattr(one, f"to_{kind}"), WORK / "table", index=False)) for one in tables]
-        bench.compare(f"write results as {kind}", {"ours": ours}, {"pandas": partial(lambda timers: sum(timer() for timer in timers), writers)})
+        bench.compare(
+            f"write results as {kind}",
+            {"ours": ours},
+            {"pandas": partial(lambda timers: sum(timer() for timer in timers), writers)},
+        )
 
 
 def overhead(bench: Bench, inputs: Inputs) -> None:
@@ -145,7 +212,11 @@ def overhead(bench: Bench, inputs: Inputs) -> None:
         labels.astype("i4").tofile(WORK / "raw.i32")
         rust = partial(process, BINARY.parent / "examples/call", WORK / "raw.f32", WORK / "raw.i32", calls)
         python = timed(partial(kinlabel.classify, data.features, labels))
-        bench.compare(data.name, {"Rust": partial(lambda run: float(run()), rust)}, {"Python": partial(lambda timer, count: min(timer() for _ in range(count)), python, calls)})
+        bench.compare(
+            data.name,
+            {"Rust": partial(lambda run: float(run()), rust)},
+            {"Python": partial(lambda timer, count: min(timer() for _ in range(count)), python, calls)},
+        )
 
 
 def scale(bench: Bench, inputs: Inputs) -> None:

@@ -15,8 +15,16 @@ def main() -> None:
     modules = {group: module for module, groups in GROUPS.items() for group in groups}
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(modules)} (default: the first seven)")
-    parser.add_argument("--images", type=Path, help="the small set: a folder for each class (default: of Fashion-MNIST)")
-    parser.add_argument("--sets", type=Path, nargs="+", default=[], help="SET.BACKBONE.npy files, each beside SET.labels.csv; the first is the medium set")
+    parser.add_argument(
+        "--images", type=Path, help="the small set: a folder for each class (default: of Fashion-MNIST)"
+    )
+    parser.add_argument(
+        "--sets",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="SET.BACKBONE.npy files, each beside SET.labels.csv; the first is the medium set",
+    )
     parser.add_argument("--udlf", type=Path, help="a UDLF binary, the peer of the re-rankers")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")

@@ -22,7 +22,10 @@ CHECKPOINTS = {
 class Backbone:
     def __init__(self, name: str) -> None:
         self.processor = AutoImageProcessor.from_pretrained(CHECKPOINTS[name])
-        self.model, self.pooled = AutoModel.from_pretrained(CHECKPOINTS[name]).eval(), "swin" in name or "resnet" in name
+        self.model, self.pooled = (
+            AutoModel.from_pretrained(CHECKPOINTS[name]).eval(),
+            "swin" in name or "resnet" in name,
+        )
 
     def _pixels(self, path: Path) -> Any:
         return self.processor(Image.open(path).convert("RGB"), return_tensors="pt").pixel_values

@@ -23,7 +23,11 @@ def project(features: Any, classic: bool, seed: int = 42) -> Any:
 
 
 def rank(features: Any, depth: int, algorithm: str = "auto") -> Any:
-    return NearestNeighbors(n_neighbors=depth, algorithm=algorithm, n_jobs=torch.get_num_threads()).fit(features).kneighbors(features, return_distance=False)
+    return (
+        NearestNeighbors(n_neighbors=depth, algorithm=algorithm, n_jobs=torch.get_num_threads())
+        .fit(features)
+        .kneighbors(features, return_distance=False)
+    )
 
 
 def rerank(udlf: Path, method: str, *inputs: Any) -> tuple[float, Any]:
@@ -33,10 +37,20 @@ def rerank(udlf: Path, method: str, *inputs: Any) -> tuple[float, Any]:
         np.savetxt(file, lists, "%d")
     np.savetxt(WORK / "udlf-names.txt", np.arange(len(inputs[0])), "%d")
     name = method.upper()
-    config = {"UDL_TASK": "FUSION" if len(inputs) > 1 else "UDL", "UDL_METHOD": name, "SIZE_DATASET": len(inputs[0]), "INPUT_FILE": files[0]}
+    config = {
+        "UDL_TASK": "FUSION" if len(inputs) > 1 else "UDL",
+        "UDL_METHOD": name,
+        "SIZE_DATASET": len(inputs[0]),
+        "INPUT_FILE": files[0],
+    }
     config |= {"INPUT_FILE_FORMAT": "RK", "INPUT_RK_FORMAT": "NUM", "INPUT_FILE_LIST": WORK / "udlf-names.txt"}
     config |= {"INPUT_FILES_FUSION_1": files[0], "INPUT_FILES_FUSION_2": files[-1], "EFFECTIVENESS_EVAL": "FALSE"}
-    config |= {"OUTPUT_FILE_FORMAT": "RK", "OUTPUT_RK_FORMAT": "NUM", "OUTPUT_FILE_PATH": WORK / "udlf-out", "OUTPUT_LOG_FILE_PATH": WORK / "udlf.log"}
+    config |= {
+        "OUTPUT_FILE_FORMAT": "RK",
+        "OUTPUT_RK_FORMAT": "NUM",
+        "OUTPUT_FILE_PATH": WORK / "udlf-out",
+        "OUTPUT_LOG_FILE_PATH": WORK / "udlf.log",
+    }
     config |= {f"PARAM_{name}_L": 400, f"PARAM_{name}_K{'_END' if method == 'rdpac' else ''}": 40}
     shipped = dict(re.findall(r"^(\w+)\s*=\s*([^#\n]*)", udlf.with_name("config.ini").read_text(), re.MULTILINE))
     (WORK / "udlf.ini").write_text("".join(f"{key} = {value}\n" for key, value in (shipped | config).items()))
@@ -60,11 +74,35 @@ def _layers(kind: str, inputs: int, classes: int, cached: bool) -> list[Any]:
 
     arma = {"num_stacks": 3, "num_layers": 2, "shared_weights": True, "dropout": 0.25}
     return {
-        "gcn": [over_graph(geometric.GCNConv(inputs, 256, cached=cached)), nn.ReLU(), dropout(), over_graph(geometric.GCNConv(256, classes, cached=cached))],
+        "gcn": [
+            over_graph(geometric.GCNConv(inputs, 256, cached=cached)),
+            nn.ReLU(),
+            dropout(),
+            over_graph(geometric.GCNConv(256, classes, cached=cached)),
+        ],
         "sgc": [over_graph(geometric.SGConv(inputs, classes, K=2, cached=True))],
-        "appnp": [dropout(), nn.Linear(inputs, 64), nn.ReLU(), dropout(), nn.Linear(64, classes), over_graph(geometric.APPNP(10, 0.1, cached=cached))],
-        "gat": [dropout(0.6), over_graph(geometric.GATConv(inputs, 8, heads=8, dropout=0.6)), nn.ELU(), dropout(0.6), over_graph(geometric.GATConv(64, classes, dropout=0.6))],
-        "arma": [dropout(), over_graph(geometric.ARMAConv(inputs, 16, **arma)), nn.ReLU(), dropout(), over_graph(geometric.ARMAConv(16, classes, **arma, act=None))],
+        "appnp": [
+            dropout(),
+            nn.Linear(inputs, 64),
+            nn.ReLU(),
+            dropout(),
+            nn.Linear(64, classes),
+            over_graph(geometric.APPNP(10, 0.1, cached=cached)),
+        ],
+        "gat": [
+            dropout(0.6),
+            over_graph(geometric.GATConv(inputs, 8, heads=8, dropout=0.6)),
+            nn.ELU(),
+            dropout(0.6),
+            over_graph(geometric.GATConv(64, classes, dropout=0.6)),
+        ],
+        "arma": [
+            dropout(),
+            over_graph(geometric.ARMAConv(inputs, 16, **arma)),
+            nn.ReLU(),
+            dropout(),
+            over_graph(geometric.ARMAConv(16, classes, **arma, act=None)),
+        ],
     }[kind]
 
 

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import kinlabel
 import numpy as np
 from harness import WORK, Bench
 from inputs import Data, Inputs
 
-import kinlabel
-
 DRAWS = 5
-METHODS = {"default": {}, "paper": {"preset": "paper"}} | {name: {"classifier": name} for name in ("logistic", "centroid", "spreading", "poisson")}
+METHODS = {"default": {}, "paper": {"preset": "paper"}} | {
+    name: {"classifier": name} for name in ("logistic", "centroid", "spreading", "poisson")
+}
 
 
 def _classify(data: Data, labels: Any, **options: Any) -> kinlabel.Classification:
@@ -25,7 +26,13 @@ def methods(bench: Bench, inputs: Inputs) -> None:
     for data in inputs.sets:
         for title, each in (("10%", None), ("3 each", 3), ("1 each", 1)):
             draws = [data.draw(each=each, seed=seed) for seed in range(DRAWS)]
-            right = [[(_classify(data, labels, estimate=False, **options).labels == data.classes)[labels < 0].mean() for options in METHODS.values()] for labels in draws]
+            right = [
+                [
+                    (_classify(data, labels, estimate=False, **options).labels == data.classes)[labels < 0].mean()
+                    for options in METHODS.values()
+                ]
+                for labels in draws
+            ]
             _row(f"{data.name}, {title}", right)
 
 
@@ -51,13 +58,20 @@ def _trust(data: Data, seed: int) -> list[float]:
     held = np.random.default_rng(0).random(len(labels)) < 0.2
     for preset in ("default", "paper"):
         together = _classify(data, np.where(held, -1, labels), preset=preset, estimate=False).labels[held]
-        model = _classify(Data("", data.features[~held], data.classes[~held]), labels[~held], preset=preset, estimate=False).model
-        figures.append((model.predict(data.features[held]).labels == data.classes[held]).mean() - (together == data.classes[held]).mean())
+        model = _classify(
+            Data("", data.features[~held], data.classes[~held]), labels[~held], preset=preset, estimate=False
+        ).model
+        figures.append(
+            (model.predict(data.features[held]).labels == data.classes[held]).mean()
+            - (together == data.classes[held]).mean()
+        )
     return figures
 
 
 def trust(bench: Bench, inputs: Inputs) -> None:
-    print("   calibration error; interval holds; unsure among new classes, among others; flips listed, list's precision; predict's gain, default and paper")
+    print(
+        "   calibration error; interval holds; unsure among new classes, among others; flips listed, list's precision; predict's gain, default and paper"
+    )
     for data in inputs.sets:
         _row(data.name, [_trust(data, seed) for seed in range(DRAWS)])
 
@@ -68,20 +82,37 @@ def _answered(data: Data, items: Any) -> Any:
 
 def _curves(data: Data, seed: int) -> tuple[list[float], list[bool]]:
     """Each way picks a round of one label a class at a time. All are scored on the items that none labelled."""
-    count, order, options = data.classes.max() + 1, np.random.default_rng(seed).permutation(len(data.classes)), {"cache_dir": WORK / "quality-cache"}
+    count, order, options = (
+        data.classes.max() + 1,
+        np.random.default_rng(seed).permutation(len(data.classes)),
+        {"cache_dir": WORK / "quality-cache"},
+    )
     suggested: list[int] = []
     doubted = list(order[:count])
     while len(suggested) < 8 * count:
-        suggested += map(int, kinlabel.suggest(data.features, _answered(data, suggested), count=count, seed=seed, **options))
+        suggested += map(
+            int, kinlabel.suggest(data.features, _answered(data, suggested), count=count, seed=seed, **options)
+        )
     while len(doubted) < 8 * count:
         best = np.sort(_classify(data, _answered(data, doubted), estimate=False).probabilities, 1)
         doubted += list(np.argsort(best[:, -1] - best[:, -2])[:count])
     at_once = list(map(int, kinlabel.suggest(data.features, count=3 * count, seed=seed, **options)))
-    choices = [list(items[: each * count]) for items in (suggested, order, doubted) for each in (1, 2, 3, 5, 8)] + [at_once]
-    tested, found = _answered(data, np.concatenate(choices)) < 0, [_classify(data, _answered(data, items), estimate=items is choices[9]) for items in choices]
+    choices = [list(items[: each * count]) for items in (suggested, order, doubted) for each in (1, 2, 3, 5, 8)] + [
+        at_once
+    ]
+    tested, found = (
+        _answered(data, np.concatenate(choices)) < 0,
+        [_classify(data, _answered(data, items), estimate=items is choices[9]) for items in choices],
+    )
 
-    audit = list(map(int, kinlabel.suggest(data.features, _answered(data, choices[2]), count=100, random=True, seed=seed)))
-    rows = [f"{item},{data.classes[item]},{kind}\n" for kind, items in (("suggest", choices[2]), ("random", audit)) for item in items]
+    audit = list(
+        map(int, kinlabel.suggest(data.features, _answered(data, choices[2]), count=100, random=True, seed=seed))
+    )
+    rows = [
+        f"{item},{data.classes[item]},{kind}\n"
+        for kind, items in (("suggest", choices[2]), ("random", audit))
+        for item in items
+    ]
     (WORK / "answers.csv").write_text("id,label,chosen_by\n" + "".join(rows))
     held = []
     for one in (found[9], _classify(data, WORK / "answers.csv")):

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import kinlabel
 import numpy as np
 import peers
 from harness import HERE, WORK, Bench, Timer, process, timed
@@ -11,8 +12,6 @@ from inputs import Data, Inputs
 from peer_embed import CHECKPOINTS
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
-
-import kinlabel
 
 IMAGES = 32
 
@@ -34,18 +33,33 @@ def _embedding(bench: Bench, title: str, backbone: str, folder: Path, threads: i
 def embed(bench: Bench, inputs: Inputs) -> None:
     for backbone in CHECKPOINTS:
         for threads in sorted({1, bench.threads}):
-            _embedding(bench, f"{backbone}, {threads} threads", backbone, inputs.some_images(IMAGES * threads // 2), threads)
+            _embedding(
+                bench, f"{backbone}, {threads} threads", backbone, inputs.some_images(IMAGES * threads // 2), threads
+            )
 
 
 def photos(bench: Bench, inputs: Inputs) -> None:
     for backbone, size in (("dinov2-base", (4000, 3000)), ("dinov2-small", (6000, 4000))):
         for threads in sorted({1, bench.threads}):
-            _embedding(bench, f"{backbone}, {size[0] * size[1] / 1e6:.0f} MP, {threads} threads", backbone, inputs.some_images(12, size), threads)
+            _embedding(
+                bench,
+                f"{backbone}, {size[0] * size[1] / 1e6:.0f} MP, {threads} threads",
+                backbone,
+                inputs.some_images(12, size),
+                threads,
+            )
 
 
 def portable(bench: Bench, inputs: Inputs) -> None:
     for backbone in ("dinov2-base", "resnet-50"):
-        _embedding(bench, f"{backbone} without own kernels", backbone, inputs.some_images(IMAGES), bench.threads, own_kernels=False)
+        _embedding(
+            bench,
+            f"{backbone} without own kernels",
+            backbone,
+            inputs.some_images(IMAGES),
+            bench.threads,
+            own_kernels=False,
+        )
 
 
 class _Layouts:
@@ -60,8 +74,15 @@ class _Layouts:
 
     def quality(self) -> str:
         features, classes, step = self.data.features, self.data.classes, max(1, len(self.data.classes) // 4000)
-        trust = np.mean([trustworthiness(features[::step], one[::step], n_neighbors=15, metric="cosine") for one in self.layouts])
-        accuracy = np.mean([KNeighborsClassifier(10).fit(one[::2], classes[::2]).score(one[1::2], classes[1::2]) for one in self.layouts])
+        trust = np.mean(
+            [trustworthiness(features[::step], one[::step], n_neighbors=15, metric="cosine") for one in self.layouts]
+        )
+        accuracy = np.mean(
+            [
+                KNeighborsClassifier(10).fit(one[::2], classes[::2]).score(one[1::2], classes[1::2])
+                for one in self.layouts
+            ]
+        )
         return f"{100 * trust:.2f} / {100 * accuracy:.2f}"
 
 
@@ -71,17 +92,32 @@ def umap(bench: Bench, inputs: Inputs) -> None:
         peers.project(inputs.large.features[:5000], classic)
         peers.project(inputs.large.features[:500], classic)
     for data in (inputs.small, inputs.medium, inputs.large):
-        ours = _Layouts(data, lambda features, seed: kinlabel.UMAP(random_state=seed, n_jobs=bench.threads).fit_transform(features))
-        theirs = {name: _Layouts(data, partial(peers.project, classic=name == "classic")) for name in ("classic", "fastest")}
-        bench.compare(data.name, {"Python": ours, "command": bench.command("project", data.files()[0], "--out", WORK / "layout.npy")}, theirs)
-        print("    trustworthiness / accuracy:", "; ".join(f"{name} {one.quality()}" for name, one in {"ours": ours, **theirs}.items()))
+        ours = _Layouts(
+            data, lambda features, seed: kinlabel.UMAP(random_state=seed, n_jobs=bench.threads).fit_transform(features)
+        )
+        theirs = {
+            name: _Layouts(data, partial(peers.project, classic=name == "classic")) for name in ("classic", "fastest")
+        }
+        bench.compare(
+            data.name,
+            {"Python": ours, "command": bench.command("project", data.files()[0], "--out", WORK / "layout.npy")},
+            theirs,
+        )
+        print(
+            "    trustworthiness / accuracy:",
+            "; ".join(f"{name} {one.quality()}" for name, one in {"ours": ours, **theirs}.items()),
+        )
 
 
 def rank(bench: Bench, inputs: Inputs) -> None:
     for data in (inputs.small, inputs.medium):
         ours = {"Python": timed(partial(kinlabel.rank, data.features, 400, threads=bench.threads))}
         ours["command"] = bench.command("rank", data.files()[0], "--depth", 400, "--out", WORK / "lists.npy")
-        bench.compare(data.name, ours, {name: timed(partial(peers.rank, data.features, 400, name)) for name in ("ball_tree", "brute")})
+        bench.compare(
+            data.name,
+            ours,
+            {name: timed(partial(peers.rank, data.features, 400, name)) for name in ("ball_tree", "brute")},
+        )
 
 
 def _udlf(udlf: Path | None, method: str, lists: list[Any]) -> dict[str, Timer]:
@@ -95,10 +131,24 @@ def rerank(bench: Bench, inputs: Inputs) -> None:
             lists = [kinlabel.rank(features, 800 if method == "rdpac" else 400) for features in sources]
             for number, one in enumerate(lists):
                 np.save(WORK / f"lists-{number}.npy", one)
-            arguments = ["--rerank", method, "--depth", 400, "--out", WORK / "lists.npy", *(["--fuse", WORK / "lists-1.npy"] if fused else [])]
-            ours = {"Python": timed(partial(kinlabel.rerank, lists[0], method, fuse=lists[1:], depth=400, threads=bench.threads))}
+            arguments = [
+                "--rerank",
+                method,
+                "--depth",
+                400,
+                "--out",
+                WORK / "lists.npy",
+                *(["--fuse", WORK / "lists-1.npy"] if fused else []),
+            ]
+            ours = {
+                "Python": timed(
+                    partial(kinlabel.rerank, lists[0], method, fuse=lists[1:], depth=400, threads=bench.threads)
+                )
+            }
             ours["command"] = bench.command("rerank", WORK / "lists-0.npy", *arguments)
-            bench.compare(f"{method}, {data.name}{', fusing two' if fused else ''}", ours, _udlf(bench.udlf, method, lists))
+            bench.compare(
+                f"{method}, {data.name}{', fusing two' if fused else ''}", ours, _udlf(bench.udlf, method, lists)
+            )
 
 
 def scaled_training(kind: str, data: Data, graph: Any, sparse: bool) -> Timer:
@@ -115,6 +165,12 @@ def networks(bench: Bench, inputs: Inputs) -> None:
     for data in (inputs.small, inputs.medium):
         graph, files = peers.edges(kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 40)), data.files()
         for kind in ("gcn", "appnp", "sgc", "gat", "arma"):
-            ours = bench.stage("train", *files, "--preset", "paper", "--rerank", "none", "--classifier", kind, "--no-report")
+            ours = bench.stage(
+                "train", *files, "--preset", "paper", "--rerank", "none", "--classifier", kind, "--no-report"
+            )
             modes = {"edge list": False} | ({} if kind == "gat" else {"sparse": True})
-            bench.compare(f"{kind}, {data.name}", {"ours": ours}, {name: scaled_training(kind, data, graph, sparse) for name, sparse in modes.items()})
+            bench.compare(
+                f"{kind}, {data.name}",
+                {"ours": ours},
+                {name: scaled_training(kind, data, graph, sparse) for name, sparse in modes.items()},
+            )

@@ -25,7 +25,11 @@ def _is_pandas(value: object, kind: str) -> bool:
 def _paths(value: object) -> list[Path]:
     if isinstance(value, str | os.PathLike):
         return [value]
-    return list(value) if isinstance(value, list | tuple) and all(isinstance(one, str | os.PathLike) for one in value) else []
+    return (
+        list(value)
+        if isinstance(value, list | tuple) and all(isinstance(one, str | os.PathLike) for one in value)
+        else []
+    )
 
 
 def matrix(features: Any) -> NDArray[np.float32]:
@@ -77,7 +81,9 @@ def labels(given: Any, items: Options, options: Options) -> tuple[Options, dict[
     if _is_pandas(given, "DataFrame"):
         names = [columns["id_column"] or "id", columns["label_column"] or "label"]
         if not set(names) <= set(given.columns):
-            raise ValueError(f"the labels have the columns {list(given.columns)}; name two with id_column and label_column")
+            raise ValueError(
+                f"the labels have the columns {list(given.columns)}; name two with id_column and label_column"
+            )
         pairs, columns = list(zip(given[names[0]], given[names[1]], strict=True)), dict.fromkeys(columns)
     elif _is_pandas(given, "Series"):
         by_position = items["array"] is not None and items["ids"] is None and len(given) == len(items["array"])

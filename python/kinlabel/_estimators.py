@@ -161,7 +161,11 @@ class UMAP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
     def _job(self, seed: int | None = None) -> _native.Job:
-        settings = {"project.neighbors": self.n_neighbors, "project.min_dist": self.min_dist, "project.epochs": self.n_epochs}
+        settings = {
+            "project.neighbors": self.n_neighbors,
+            "project.min_dist": self.min_dist,
+            "project.epochs": self.n_epochs,
+        }
         options = {"dimensions": self.n_components, "metric": self.metric, "seed": seed, "settings": settings}
         return _convert.job(options | {"threads": _threads(self.n_jobs), "progress": bool(self.verbose)})
 

@@ -23,7 +23,9 @@ def classify(items: Any, labels: Any = None, *, out: Path | None = None, **optio
     return Classification(*job.classify(source, given, destination), values)
 
 
-def suggest(items: Any, labels: Any = None, *, count: int, random: bool = False, out: Path | None = None, **options: Any) -> list[str]:
+def suggest(
+    items: Any, labels: Any = None, *, count: int, random: bool = False, out: Path | None = None, **options: Any
+) -> list[str]:
     """The ids of the items to label next, the most useful first; with `random`, of a fair sample. See `classify`."""
     if count < 0:
         raise ValueError(f"count is {count}; ask for at least one item")
@@ -32,7 +34,9 @@ def suggest(items: Any, labels: Any = None, *, count: int, random: bool = False,
     return _convert.job(options, on_disk=bool(source["paths"])).suggest(source, given, count, random, out)
 
 
-def evaluate(items: Any, labels: Any = None, *, out: Path | None = None, report: bool = True, **options: Any) -> Evaluation:
+def evaluate(
+    items: Any, labels: Any = None, *, out: Path | None = None, report: bool = True, **options: Any
+) -> Evaluation:
     """Cross-validate on fully labelled items. See `classify`.
 
     An option that is a list makes a grid. `folds`, `repeats`, `per_class` and `group_column` set the protocol. With a

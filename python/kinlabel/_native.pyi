@@ -6,7 +6,21 @@ from typing import Any, TextIO, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["VERSION", "Embedder", "Job", "Model", "Predictions", "umap_defaults", "graph", "is_image", "place", "rank", "rerank", "run_command", "umap"]
+__all__ = [
+    "VERSION",
+    "Embedder",
+    "Job",
+    "Model",
+    "Predictions",
+    "graph",
+    "is_image",
+    "place",
+    "rank",
+    "rerank",
+    "run_command",
+    "umap",
+    "umap_defaults",
+]
 
 _Path: TypeAlias = str | PathLike[str]
 _Fields: TypeAlias = dict[str, Any]
@@ -17,7 +31,15 @@ VERSION: str
 
 @final
 class Job:
-    def __new__(cls, options: list[tuple[str, str]], preset: str | None, config: _Path | None, cache: bool | _Path, threads: int | None, stream: TextIO | None) -> Job: ...
+    def __new__(
+        cls,
+        options: list[tuple[str, str]],
+        preset: str | None,
+        config: _Path | None,
+        cache: bool | _Path,
+        threads: int | None,
+        stream: TextIO | None,
+    ) -> Job: ...
     def classify(self, source: _Fields, labels: _Fields, out: _Fields | None) -> tuple[Predictions, Model, str]: ...
     def predict(self, model: Model, source: _Fields, out: _Fields | None) -> Predictions: ...
     def suggest(self, source: _Fields, labels: _Fields, count: int, random: bool, out: _Path | None) -> list[str]: ...

@@ -22,7 +22,11 @@ _SHOWN_ROWS = 10
 
 def _html_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
     def line(tag: str, cells: Iterable[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape('' if cell is None else str(cell))}</{tag}>" for cell in cells) + "</tr>"
+        return (
+            "<tr>"
+            + "".join(f"<{tag}>{html.escape('' if cell is None else str(cell))}</{tag}>" for cell in cells)
+            + "</tr>"
+        )
 
     return "<table>" + line("th", header) + "".join(line("td", row) for row in rows) + "</table>"
 
@@ -120,7 +124,9 @@ class Model:
 class Classification(Predictions):
     """Predictions, with the `model` that was learnt and the `settings` as TOML."""
 
-    def __init__(self, native: _native.Predictions, model: _native.Model, settings: str, values: Mapping[str, Any]) -> None:
+    def __init__(
+        self, native: _native.Predictions, model: _native.Model, settings: str, values: Mapping[str, Any]
+    ) -> None:
         super().__init__(native, values)
         self.model, self.settings = Model(model, values), settings
 
@@ -131,7 +137,9 @@ class Evaluation:
     def __init__(self, table: str, markdown: str) -> None:
         self._markdown = markdown
         rows = csv.DictReader(io.StringIO(table))
-        self.rows: Sequence[dict[str, Any]] = [row | {name: float(row[name]) for name in ("accuracy", "std")} for row in rows]
+        self.rows: Sequence[dict[str, Any]] = [
+            row | {name: float(row[name]) for name in ("accuracy", "std")} for row in rows
+        ]
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd

@@ -27,7 +27,9 @@ def _picture(image: Any) -> Any:
         return bytes(image)
     pixels = np.asarray(image.convert("RGB") if hasattr(image, "convert") else image)
     if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or pixels.shape[2:] not in ((), (1,), (3,)):
-        raise ValueError(f"an image is {pixels.dtype} of shape {pixels.shape}; give uint8, as height x width or height x width x 3")
+        raise ValueError(
+            f"an image is {pixels.dtype} of shape {pixels.shape}; give uint8, as height x width or height x width x 3"
+        )
     return np.ascontiguousarray(np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)))
 
 
@@ -36,13 +38,17 @@ def embed(images: _convert.Path | Iterable[Any], **options: Any) -> NDArray[np.f
 
     The options are `backbone` and `precision`. An unreadable image is an error; the others stay in the cache.
     """
-    pictures = [_picture(one) for one in (list_images(images).values() if isinstance(images, str | os.PathLike) else images)]
+    pictures = [
+        _picture(one) for one in (list_images(images).values() if isinstance(images, str | os.PathLike) else images)
+    ]
     if not pictures:
         raise ValueError("there are no images to embed")
     values, reasons = _native.Embedder(_convert.job(options, on_disk=True), None).embed(pictures)
     if failed := [at for at, reason in enumerate(reasons) if reason]:
         name = pictures[failed[0]] if isinstance(pictures[failed[0]], str | os.PathLike) else f"image {failed[0]}"
-        raise ValueError(f"{len(failed)} of the images cannot be read; leave them out. The first is {name}: {reasons[failed[0]]}")
+        raise ValueError(
+            f"{len(failed)} of the images cannot be read; leave them out. The first is {name}: {reasons[failed[0]]}"
+        )
     return values.reshape(len(pictures), -1)
 
 
@@ -54,15 +60,23 @@ def rank(features: ArrayLike, depth: int | None = None, **options: Any) -> NDArr
 def _lists(lists: ArrayLike) -> NDArray[np.uint32]:
     array = np.asarray(lists)
     if array.ndim != 2 or array.dtype.kind not in "iu":
-        raise ValueError(f"the lists are {array.dtype} of shape {array.shape}; give a row of whole numbers for each item")
+        raise ValueError(
+            f"the lists are {array.dtype} of shape {array.shape}; give a row of whole numbers for each item"
+        )
     if array.dtype != np.uint32 and array.size and not 0 <= array.min() <= array.max() < len(array):
-        raise ValueError(f"the lists hold {array.min()} to {array.max()}, but the {len(array)} items are numbered from 0")
+        raise ValueError(
+            f"the lists hold {array.min()} to {array.max()}, but the {len(array)} items are numbered from 0"
+        )
     return np.require(array, np.uint32, ["C", "A", "E"])
 
 
-def rerank(lists: ArrayLike, method: str | None = None, *, k: int | None = None, fuse: Iterable[ArrayLike] = (), **options: Any) -> NDArray[np.uint32]:
+def rerank(
+    lists: ArrayLike, method: str | None = None, *, k: int | None = None, fuse: Iterable[ArrayLike] = (), **options: Any
+) -> NDArray[np.uint32]:
     """Better lists, by "cprr", "lhrr", "rdpac" or "rfe", with any further lists fused in. `k` is K, and `depth` is L."""
-    return _native.rerank(_convert.job({"rerank": method, "rerank_k": k} | options), [_lists(one) for one in (lists, *fuse)])
+    return _native.rerank(
+        _convert.job({"rerank": method, "rerank_k": k} | options), [_lists(one) for one in (lists, *fuse)]
+    )
 
 
 @dataclass(frozen=True, eq=False)

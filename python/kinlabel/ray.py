@@ -29,7 +29,11 @@ def _listing(images: Path | Sequence[Path]) -> dict[str, str]:
     if "://" not in str(images):
         return {name: os.path.abspath(path) for name, path in list_images(images).items()}
     files, root = _locate(images)
-    names = (info.path.removeprefix(root).lstrip("/") for info in files.get_file_info(pyarrow.fs.FileSelector(root, recursive=True)) if info.is_file)
+    names = (
+        info.path.removeprefix(root).lstrip("/")
+        for info in files.get_file_info(pyarrow.fs.FileSelector(root, recursive=True))
+        if info.is_file
+    )
     base, mark, query = str(images).partition("?")
     return {name: f"{base.rstrip('/')}/{quote(name)}{mark}{query}" for name in sorted(names) if _native.is_image(name)}
 
@@ -46,17 +50,31 @@ class _Worker:
         features[[reason is None for reason in reasons]] = values.reshape(-1, self.dimensions)
         if self.model is not None:
             return self.predictions(self.model, batch["id"], features, reasons)
-        lists = pa.ListArray.from_arrays(np.arange(len(features) + 1, dtype=np.int32) * self.dimensions, features.ravel())
+        lists = pa.ListArray.from_arrays(
+            np.arange(len(features) + 1, dtype=np.int32) * self.dimensions, features.ravel()
+        )
         notes = [reason or "" for reason in reasons]
         return pa.table({"id": batch["id"], "features": lists, "provenance": [self.about] * len(notes), "note": notes})
 
     def predictions(self, model: Model, ids: pa.ChunkedArray, features: Any, reasons: list[str | None]) -> pa.Table:
         # One further row, dropped below, keeps a batch of unreadable images from being an error.
         found = model.predict(np.vstack([features, np.ones(self.dimensions, np.float32)]), threads=self.threads)
-        label, runner_up = (pa.array([_convert.label_text(one) for one in column[:-1]], pa.string()) for column in (found.labels, found.runner_up))
+        label, runner_up = (
+            pa.array([_convert.label_text(one) for one in column[:-1]], pa.string())
+            for column in (found.labels, found.runner_up)
+        )
         notes = [reason or note for reason, note in zip(reasons, found.notes[:-1], strict=True)]
         confidence = pa.array(found.confidence[:-1], from_pandas=True)
-        return pa.table({"id": ids, "label": label, "confidence": confidence, "status": found.status[:-1].tolist(), "runner_up": runner_up, "note": notes})
+        return pa.table(
+            {
+                "id": ids,
+                "label": label,
+                "confidence": confidence,
+                "status": found.status[:-1].tolist(),
+                "runner_up": runner_up,
+                "note": notes,
+            }
+        )
 
 
 def _content(place: str) -> bytes | str:
@@ -72,7 +90,14 @@ def _embedder(options: _convert.Options, model: Model | None) -> _native.Embedde
     return _native.Embedder(_convert.job(dict(options)), model._native if model else None)
 
 
-def _run(images: Path | Sequence[Path], out: Path, model: Model | None, actors: int | None, threads: int, options: _convert.Options) -> None:
+def _run(
+    images: Path | Sequence[Path],
+    out: Path,
+    model: Model | None,
+    actors: int | None,
+    threads: int,
+    options: _convert.Options,
+) -> None:
     files, folder = _locate(out)
     if files.get_file_info(pyarrow.fs.FileSelector(folder, allow_not_found=True)):
         raise ValueError(f"{out} is not empty, and its files would be taken for parts of this run; choose a new folder")
@@ -94,7 +119,9 @@ def _run(images: Path | Sequence[Path], out: Path, model: Model | None, actors: 
     results.write_parquet(folder, filesystem=files)
 
 
-def embed(images: Path | Sequence[Path], out: Path, *, actors: int | None = None, threads: int = 1, **options: Any) -> None:
+def embed(
+    images: Path | Sequence[Path], out: Path, *, actors: int | None = None, threads: int = 1, **options: Any
+) -> None:
     """Write the features of images to a folder of Parquet files, which `classify` reads.
 
     Args:
@@ -107,6 +134,14 @@ def embed(images: Path | Sequence[Path], out: Path, *, actors: int | None = None
     _run(images, out, None, actors, threads, options)
 
 
-def predict(model: Model, images: Path | Sequence[Path], out: Path, *, actors: int | None = None, threads: int = 1, **options: Any) -> None:
+def predict(
+    model: Model,
+    images: Path | Sequence[Path],
+    out: Path,
+    *,
+    actors: int | None = None,
+    threads: int = 1,
+    **options: Any,
+) -> None:
     """Write a model's predictions for images as Parquet, with the columns of predictions.csv. See `embed`."""
     _run(images, out, model, actors, threads, options)

@@ -8,13 +8,12 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import kinlabel
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import EXAMPLE, ROOT, TINY, clusters, rows, run
 from PIL import Image
-
-import kinlabel
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -25,7 +24,9 @@ def test_python_rust_and_both_commands_agree(preset):
     found = kinlabel.classify(features, labels, preset=preset, out="python")
     run("classify", "f.npy", "--labels", "l.npy", "--preset", preset, "--out", "binary")
     script = Path(sys.executable).with_name("kinlabel")
-    subprocess.run([script, "classify", "f.npy", "--labels", "l.npy", "--preset", preset, "--out", "script"], check=True)
+    subprocess.run(
+        [script, "classify", "f.npy", "--labels", "l.npy", "--preset", preset, "--out", "script"], check=True
+    )
     subprocess.run([ROOT / "target/debug/examples/classify", "f.npy", "l.npy", "rust", preset], check=True)
     assert len({Path(out, "predictions.csv").read_bytes() for out in ("python", "binary", "script", "rust")}) == 1
     table = pd.read_csv("binary/predictions.csv")
@@ -37,11 +38,23 @@ def test_python_rust_and_both_commands_agree(preset):
 def test_arrays_and_labels_of_any_kind_give_one_result():
     features, _, labels = clusters(spread=2)
     expected = kinlabel.classify(features, labels).labels.tolist()
-    for other in (features.astype(">f8"), np.asfortranarray(features), features.repeat(2, 1)[:, ::2], features.tolist()):
+    for other in (
+        features.astype(">f8"),
+        np.asfortranarray(features),
+        features.repeat(2, 1)[:, ::2],
+        features.tolist(),
+    ):
         assert kinlabel.classify(other, labels).labels.tolist() == expected
     given = {item: label for item, label in enumerate(labels) if label >= 0}
     frame = pd.DataFrame({"label": given.values(), "id": given.keys()})
-    for other in (given, pd.Series(given), frame, [given.get(item) for item in range(300)], pd.Series(given, dtype="Int64").reindex(range(300)), np.where(labels < 0, np.nan, labels)):
+    for other in (
+        given,
+        pd.Series(given),
+        frame,
+        [given.get(item) for item in range(300)],
+        pd.Series(given, dtype="Int64").reindex(range(300)),
+        np.where(labels < 0, np.nan, labels),
+    ):
         assert kinlabel.classify(features, other).labels.tolist() == expected
     names = [f"item{item}" for item in range(300)]
     found = kinlabel.classify(pd.DataFrame(features, names), pd.Series(labels, names)[::-1])
@@ -89,7 +102,12 @@ def test_other_threads_run_and_ctrl_c_ends_a_job_that_would_take_hours(capsys):
 def test_the_stages_are_the_commands():
     features = clusters(500)[0]
     np.save("f.npy", features)
-    for line in ("project f.npy -o p.npy", "rank p.npy -o l.npy", "rerank l.npy --rerank rfe -o r.npy", "graph r.npy --graph knn -o e.csv"):
+    for line in (
+        "project f.npy -o p.npy",
+        "rank p.npy -o l.npy",
+        "rerank l.npy --rerank rfe -o r.npy",
+        "graph r.npy --graph knn -o e.csv",
+    ):
         run(*line.split())
     lists = kinlabel.rerank(kinlabel.rank(kinlabel.UMAP().fit_transform(features)).astype(int), "rfe")
     np.testing.assert_array_equal(lists, np.load("r.npy"))
@@ -100,7 +118,9 @@ def test_the_stages_are_the_commands():
 
 def test_embed_takes_paths_bytes_and_pixels():
     path = EXAMPLE / "images/005.png"
-    features = kinlabel.embed([path, str(path), path.read_bytes(), Image.open(path), np.array(Image.open(path))], backbone=TINY)
+    features = kinlabel.embed(
+        [path, str(path), path.read_bytes(), Image.open(path), np.array(Image.open(path))], backbone=TINY
+    )
     assert (features == kinlabel.embed(path.parent, backbone=TINY)[5]).all()
     with pytest.raises(ValueError, match="image 1"):
         kinlabel.embed([path, b"text"], backbone=TINY)

@@ -1,9 +1,8 @@
 import re
-import tomllib
-
-from conftest import ROOT, clusters
 
 import kinlabel
+import tomllib
+from conftest import ROOT, clusters
 
 
 def test_the_python_pages_examples_run(tmp_path):
@@ -21,7 +20,9 @@ def test_every_setting_is_documented():
 
     features, _, labels = clusters()
     page = (ROOT / "docs/settings.md").read_text()
-    assert [path for path in paths(tomllib.loads(kinlabel.classify(features, labels).settings)) if f"`{path}`" not in page] == []
+    assert [
+        path for path in paths(tomllib.loads(kinlabel.classify(features, labels).settings)) if f"`{path}`" not in page
+    ] == []
 
 
 def test_links_lead_somewhere():

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from conftest import FIXTURES, clusters
+from kinlabel import UMAP, KinlabelClassifier, classify
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import trustworthiness
@@ -10,8 +11,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-from kinlabel import UMAP, KinlabelClassifier, classify
 
 EXPECTED_FAILURES = {
     "check_classifiers_classes": "It takes -1 for a class; scikit-learn spares its own semi-supervised models by name.",
@@ -36,12 +35,20 @@ def test_columns_follow_the_sorted_classes():
     features, truth, labels = clusters(600, classes=12, labelled=24, spread=0.5)
     fitted = KinlabelClassifier().fit(features, labels)
     assert fitted.classes_.tolist() == list(range(12))
-    assert fitted.label_distributions_.argmax(1).tolist() == fitted.predict_proba(features).argmax(1).tolist() == truth.tolist()
+    assert (
+        fitted.label_distributions_.argmax(1).tolist()
+        == fitted.predict_proba(features).argmax(1).tolist()
+        == truth.tolist()
+    )
 
 
 def test_the_logistic_baseline_is_scikit_learns():
     features, truth, labels = clusters(1000, classes=5, labelled=100, spread=3)
-    expected = LogisticRegression(C=100, max_iter=1000).fit(normalize(features[:100]), truth[:100]).predict(normalize(features[100:]))
+    expected = (
+        LogisticRegression(C=100, max_iter=1000)
+        .fit(normalize(features[:100]), truth[:100])
+        .predict(normalize(features[100:]))
+    )
     assert (classify(features, labels, classifier="logistic").labels[100:] == expected).mean() > 0.99
 
 
@@ -49,8 +56,14 @@ def test_layouts_are_as_good_as_umap_learns():
     X, y = load_digits(return_X_y=True)
     theirs = json.loads((FIXTURES / "layout-quality.json").read_text())
     layouts = [UMAP(random_state=seed).fit_transform(X) for seed in range(3)]
-    assert np.mean([trustworthiness(X, one, n_neighbors=15, metric="cosine") for one in layouts]) > theirs["trustworthiness"] - 0.005
-    assert np.mean([KNeighborsClassifier(10).fit(one[::2], y[::2]).score(one[1::2], y[1::2]) for one in layouts]) > theirs["accuracy"] - 0.005
+    assert (
+        np.mean([trustworthiness(X, one, n_neighbors=15, metric="cosine") for one in layouts])
+        > theirs["trustworthiness"] - 0.005
+    )
+    assert (
+        np.mean([KNeighborsClassifier(10).fit(one[::2], y[::2]).score(one[1::2], y[1::2]) for one in layouts])
+        > theirs["accuracy"] - 0.005
+    )
 
 
 def test_new_samples_are_placed_among_their_class():

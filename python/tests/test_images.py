@@ -6,13 +6,12 @@ import struct
 import zlib
 from pathlib import Path
 
+import kinlabel
 import numpy as np
 import pillow_heif
 import pytest
 from conftest import EXAMPLE, FIXTURES, TINY, cosines, rows, run
 from PIL import Image
-
-import kinlabel
 
 pillow_heif.register_heif_opener()
 PICTURE = Image.open(FIXTURES / "backbones/picture.png").convert("RGB")
@@ -33,7 +32,24 @@ def test_the_comparison_can_fail():
         assert_alike(PICTURE, PICTURE.transpose(Image.FLIP_LEFT_RIGHT))
 
 
-@pytest.mark.parametrize("kind", ["JPEG RGB", "JPEG L", "JPEG CMYK", "PNG P", "PNG RGBA", "PNG 1", "WEBP RGB", "TIFF RGB", "TIFF P", "TIFF CMYK", "BMP RGB", "GIF P", "HEIF RGB"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "JPEG RGB",
+        "JPEG L",
+        "JPEG CMYK",
+        "PNG P",
+        "PNG RGBA",
+        "PNG 1",
+        "WEBP RGB",
+        "TIFF RGB",
+        "TIFF P",
+        "TIFF CMYK",
+        "BMP RGB",
+        "GIF P",
+        "HEIF RGB",
+    ],
+)
 @pytest.mark.parametrize("progressive", [False, True])
 def test_each_format_gives_pillows_picture(kind, progressive):
     format, mode = kind.split()
@@ -45,7 +61,10 @@ def test_transparency_lies_on_white():
     assert_alike(encoded(Image.new("RGBA", (9, 9)), "PNG"), Image.new("RGB", (9, 9), "white"))
 
 
-@pytest.mark.parametrize(("dtype", "scale", "format"), [(np.uint16, 257, "PNG"), (np.uint16, 16, "TIFF"), (np.float32, 1 / 255, "TIFF"), (np.float32, 40, "TIFF")])
+@pytest.mark.parametrize(
+    ("dtype", "scale", "format"),
+    [(np.uint16, 257, "PNG"), (np.uint16, 16, "TIFF"), (np.float32, 1 / 255, "TIFF"), (np.float32, 40, "TIFF")],
+)
 def test_deep_grey_is_scaled_not_clipped(dtype, scale, format):
     grey = np.array(PICTURE.convert("L"))
     grey[0, :2] = 0, 255
@@ -53,23 +72,44 @@ def test_deep_grey_is_scaled_not_clipped(dtype, scale, format):
 
 
 def test_all_eight_orientations_come_upright():
-    undo = [None, Image.FLIP_LEFT_RIGHT, Image.ROTATE_180, Image.FLIP_TOP_BOTTOM, Image.TRANSPOSE, Image.ROTATE_90, Image.TRANSVERSE, Image.ROTATE_270]
+    undo = [
+        None,
+        Image.FLIP_LEFT_RIGHT,
+        Image.ROTATE_180,
+        Image.FLIP_TOP_BOTTOM,
+        Image.TRANSPOSE,
+        Image.ROTATE_90,
+        Image.TRANSVERSE,
+        Image.ROTATE_270,
+    ]
     files = []
     for orientation, turn in enumerate(undo, 1):
         (exif := Image.Exif())[0x0112] = orientation
-        files.append(encoded(PICTURE if turn is None else PICTURE.transpose(turn), "JPEG", exif=exif, quality=100, subsampling=0))
+        files.append(
+            encoded(PICTURE if turn is None else PICTURE.transpose(turn), "JPEG", exif=exif, quality=100, subsampling=0)
+        )
     assert_alike(PICTURE, *files)
 
 
 def test_one_pixel_and_a_hundred_million():
-    assert_alike(*(encoded(Image.new("L", size, 90), format) for size in ((1, 1), (10_000, 10_000)) for format in ("PNG", "JPEG")))
+    assert_alike(
+        *(
+            encoded(Image.new("L", size, 90), format)
+            for size in ((1, 1), (10_000, 10_000))
+            for format in ("PNG", "JPEG")
+        )
+    )
 
 
 def test_bad_files_are_skipped_with_their_reason():
     png, jpeg = encoded(PICTURE, "PNG"), encoded(PICTURE, "JPEG")
     header = b"IHDR" + struct.pack(">II", 90_000, 90_000) + png[24:29]
     files = {"a/1.png": png, "b/2.JPG": jpeg, "cut.jpg": jpeg[: len(jpeg) // 2], "cut.png": png[:900], "empty.gif": b""}
-    files |= {"huge.png": png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "text.jpg": b"hello", "z.jpg": png}
+    files |= {
+        "huge.png": png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:],
+        "text.jpg": b"hello",
+        "z.jpg": png,
+    }
     for name, content in files.items():
         Path("photos", name).parent.mkdir(parents=True, exist_ok=True)
         Path("photos", name).write_bytes(content)
@@ -81,7 +121,9 @@ def test_bad_files_are_skipped_with_their_reason():
 @pytest.mark.parametrize(("precision", "least"), [("f32", 0.999), ("auto", 0.995)])
 def test_the_real_backbone_gives_pytorchs_features(precision, least):
     expected = json.loads((FIXTURES / "backbones/expected.json").read_text())["dinov2-small"]
-    assert cosines(kinlabel.embed([PICTURE], backbone="dinov2-small", precision=precision)[0], np.array(expected)) > least
+    assert (
+        cosines(kinlabel.embed([PICTURE], backbone="dinov2-small", precision=precision)[0], np.array(expected)) > least
+    )
 
 
 def test_the_readmes_example():

@@ -5,12 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import kinlabel
 import numpy as np
 import pytest
 from conftest import BINARY, EXAMPLE, TINY, clusters, rows
 from playwright.sync_api import expect, sync_playwright
-
-import kinlabel
 
 HOSTILE = "</script><script>document.title='run'</script>"
 expect.set_options(timeout=30_000)
@@ -23,7 +22,10 @@ def page():
         browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
         page, faults = browser.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:", "http://127.0.0.1:")) or faults.append(request))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(("file:", "data:", "http://127.0.0.1:")) or faults.append(request),
+        )
         yield page
         assert not faults and page.title().startswith("kinlabel")
 
@@ -43,7 +45,9 @@ def test_the_report_shows_pictures_and_keeps_text_as_text(page):
     before = canvas.screenshot()
     area = canvas.bounding_box()
     for step in range(400):
-        page.mouse.move(area["x"] + area["width"] * (0.3 + step % 20 / 50), area["y"] + area["height"] * (step // 20 / 20))
+        page.mouse.move(
+            area["x"] + area["width"] * (0.3 + step % 20 / 50), area["y"] + area["height"] * (step // 20 / 20)
+        )
         if page.locator(".tip").is_visible():
             break
     expect(page.locator(".tip img")).to_be_visible()
@@ -62,7 +66,9 @@ def test_a_large_report_without_images_stays_small(page):
 
 def test_the_evaluations_page(page):
     features, truth, _ = clusters(spread=3)
-    kinlabel.evaluate(features, np.array([HOSTILE, "b", "c"])[truth], classifier=["ridge", "logistic"], repeats=1, out="out")
+    kinlabel.evaluate(
+        features, np.array([HOSTILE, "b", "c"])[truth], classifier=["ridge", "logistic"], repeats=1, out="out"
+    )
     page.goto(Path("out/report.html").resolve().as_uri())
     expect(page.locator(".best").first).to_contain_text("±")
     expect(page.locator("img.plot")).to_have_js_property("naturalWidth", 1260)
@@ -71,7 +77,11 @@ def test_the_evaluations_page(page):
 
 @pytest.fixture
 def address():
-    with subprocess.Popen([BINARY, "review", EXAMPLE / "images", "--labels", "labels.csv", "--backbone", TINY], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [BINARY, "review", EXAMPLE / "images", "--labels", "labels.csv", "--backbone", TINY],
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
         yield server.stdout.readline().split()[1]
         server.kill()
 
@@ -89,7 +99,9 @@ def test_a_review_from_no_labels_to_export(page, address):
         page.keyboard.type(name)
         press("Enter", labelled)
     press("2", 3)
-    assert [(row["label"], row["chosen_by"]) for row in rows("labels.csv")] == [(name, "suggest") for name in (HOSTILE, "shoe", "shoe")]
+    assert [(row["label"], row["chosen_by"]) for row in rows("labels.csv")] == [
+        (name, "suggest") for name in (HOSTILE, "shoe", "shoe")
+    ]
     expect(page.get_by_label("The current item").locator(".tile")).to_have_count(3)
     press("u", 2)
 
@@ -102,7 +114,9 @@ def test_a_review_from_no_labels_to_export(page, address):
     page.mouse.move(area["x"] + 2, area["y"] + 2)
     page.mouse.down()
     for right, down in ((1, 0), (1, 1), (0, 1)):
-        page.mouse.move(area["x"] + 2 + right * (area["width"] - 4), area["y"] + 2 + down * (area["height"] - 4), steps=3)
+        page.mouse.move(
+            area["x"] + 2 + right * (area["width"] - 4), area["y"] + 2 + down * (area["height"] - 4), steps=3
+        )
     page.mouse.up()
     press("Enter", 300)
     press("u", 5)

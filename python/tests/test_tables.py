@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
+import kinlabel
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
 from conftest import clusters, run
-
-import kinlabel
 
 FEATURES, _, LABELS = clusters(90, spread=2)
 NAMES = [f"item {item}" for item in range(90)]
@@ -38,7 +37,15 @@ def test_features_read_as_clean_float32(name):
     assert found.ids == (NAMES if name.startswith("named") else [str(item) for item in range(90)])
 
 
-@pytest.mark.parametrize(("content", "cause"), [("1,2\n3,nan\n5,6\n", "line 2|row 1"), ("1,2\n3,4\n5,inf\n", "line 3|row 2"), ("1,2\n3,4\n5\n6,7\n", "line 3"), ("1.5,2\n3,4\n", "3 labels.*2 items")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("1,2\n3,nan\n5,6\n", "line 2|row 1"),
+        ("1,2\n3,4\n5,inf\n", "line 3|row 2"),
+        ("1,2\n3,4\n5\n6,7\n", "line 3"),
+        ("1.5,2\n3,4\n", "3 labels.*2 items"),
+    ],
+)
 def test_a_bad_table_is_refused_with_its_row(content, cause):
     Path("f.csv").write_text(content)
     with pytest.raises(ValueError, match=cause):
@@ -60,12 +67,18 @@ def test_labels_from_a_spreadsheet_or_parquet():
     table.to_excel("l.xlsx", index=False, startrow=2)
     table.to_parquet("l.parquet")
     expected = kinlabel.classify(FEATURES, dict(enumerate(table["class"]))).labels.tolist()
-    assert kinlabel.classify(FEATURES, "l.xlsx").labels.tolist() == kinlabel.classify(FEATURES, "l.parquet").labels.tolist() == expected
+    assert (
+        kinlabel.classify(FEATURES, "l.xlsx").labels.tolist()
+        == kinlabel.classify(FEATURES, "l.parquet").labels.tolist()
+        == expected
+    )
 
 
 def test_outputs_open_in_their_own_libraries():
     FRAME.to_csv("f.csv")
-    found = kinlabel.classify("f.csv", [["a b", "id", "c;", None][label] for label in LABELS], out="o", format="parquet", probabilities=True)
+    found = kinlabel.classify(
+        "f.csv", [["a b", "id", "c;", None][label] for label in LABELS], out="o", format="parquet", probabilities=True
+    )
     assert pd.read_parquet("o/predictions.parquet").label.tolist() == found.labels.tolist()
     np.testing.assert_array_equal(pd.read_parquet("o/probabilities.parquet")[found.classes], found.probabilities)
     readers = {

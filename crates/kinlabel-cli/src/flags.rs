@@ -7,15 +7,20 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Args, FromArgMatches};
-use kinlabel::{Cache, Choices, Command, Destination, TableFormat, Input, Items, Job, LabelRows, LabelSource, OPTIONS, Preset, Result, Run};
 use kinlabel::settings::VariantNames;
+use kinlabel::{
+    Cache, Choices, Command, Destination, Input, Items, Job, LabelRows, LabelSource, OPTIONS, Preset, Result, Run,
+    TableFormat,
+};
 
 use crate::progress::Progress;
 
 pub const USUAL_OUT: &str = "kinlabel-out";
 
 /// Parses one of the library's enums, and lists its values in the help.
-pub fn choice<T: VariantNames + std::str::FromStr<Err: std::error::Error + Send + Sync> + Clone + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
+pub fn choice<
+    T: VariantNames + std::str::FromStr<Err: std::error::Error + Send + Sync> + Clone + Send + Sync + 'static,
+>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::VARIANTS).try_map(|value| value.parse::<T>())
 }
 
@@ -30,11 +35,17 @@ pub struct Options<C>(Vec<(String, String)>, PhantomData<C>);
 impl<C: Runs> Args for Options<C> {
     fn augment_args(command: clap::Command) -> clap::Command {
         command.args(OPTIONS.iter().filter(|option| option.belongs_to(C::COMMAND)).map(|option| {
-            let arg = Arg::new(option.name).long(option.name).value_name("VALUE").help_heading("Method").allow_negative_numbers(true);
+            let arg = Arg::new(option.name)
+                .long(option.name)
+                .value_name("VALUE")
+                .help_heading("Method")
+                .allow_negative_numbers(true);
             match option.values {
                 [] => arg.help(option.help),
                 // A grid's lists are split by the library.
-                values if C::COMMAND == Command::Evaluate => arg.help(format!("{} [values: {}]", option.help, values.join(", "))),
+                values if C::COMMAND == Command::Evaluate => {
+                    arg.help(format!("{} [values: {}]", option.help, values.join(", ")))
+                }
                 values => arg.help(option.help).value_parser(PossibleValuesParser::new(values)).ignore_case(true),
             }
         }))
@@ -106,7 +117,11 @@ impl<C: Runs> JobFlags<C> {
     pub fn job(self) -> Result<Job> {
         let run = self.threads.map_or(Ok(Run::default()), |threads| Run::default().with_threads(threads))?;
         let run = if self.quiet { run } else { run.with_observer(Arc::new(Progress::default())) };
-        Ok(Job { choices: Choices { preset: self.preset, config: self.config, options: self.options.0 }, cache: self.cache.cache(), run })
+        Ok(Job {
+            choices: Choices { preset: self.preset, config: self.config, options: self.options.0 },
+            cache: self.cache.cache(),
+            run,
+        })
     }
 }
 
@@ -169,7 +184,14 @@ pub struct LabelFlags {
 
 impl From<LabelFlags> for LabelSource {
     fn from(flags: LabelFlags) -> Self {
-        let LabelFlags { labels: files, labels_from_folders: from_folders, id_column, label_column, exact_labels: exact, label_rows: rows } = flags;
+        let LabelFlags {
+            labels: files,
+            labels_from_folders: from_folders,
+            id_column,
+            label_column,
+            exact_labels: exact,
+            label_rows: rows,
+        } = flags;
         Self { files, from_folders, id_column, label_column, exact, rows, ..Self::default() }
     }
 }

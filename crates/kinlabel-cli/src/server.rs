@@ -19,7 +19,8 @@ const LARGEST_REQUEST: usize = 256 << 20;
 type Shared = State<Arc<Review>>;
 
 pub fn listen(port: u16) -> Result<TcpListener> {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| Error::Invalid(format!("cannot listen on port {port}: {error}; choose another --port")))
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .map_err(|error| Error::Invalid(format!("cannot listen on port {port}: {error}; choose another --port")))
 }
 
 /// Prints the page's address, and serves it until the process is ended.
@@ -28,10 +29,18 @@ pub fn serve(listener: TcpListener, review: Review) -> Result<()> {
         let token = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
         let routes = Router::new()
             .route("/update", post(update))
-            .route("/labels", post(|State(review): Shared, Json(answers): Json<Vec<Answer>>| work(move || review.answer(&answers).map(Json))))
+            .route(
+                "/labels",
+                post(|State(review): Shared, Json(answers): Json<Vec<Answer>>| {
+                    work(move || review.answer(&answers).map(Json))
+                }),
+            )
             .route("/undo", post(|State(review): Shared| work(move || review.undo().map(Json))))
             .route("/export", post(|State(review): Shared| work(move || review.export().map(Json))))
-            .route("/neighbors/{item}", get(|State(review): Shared, Path(item): Path<usize>| work(move || Ok(Json(review.neighbors(item))))))
+            .route(
+                "/neighbors/{item}",
+                get(|State(review): Shared, Path(item): Path<usize>| work(move || Ok(Json(review.neighbors(item))))),
+            )
             .route("/image/{item}", get(image));
         let app = Router::new()
             .route(&format!("/{token}/"), get(async || Html(Review::page())))
@@ -40,7 +49,11 @@ pub fn serve(listener: TcpListener, review: Review) -> Result<()> {
             .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
             .layer(middleware::from_fn(guard))
             .with_state(Arc::new(review));
-        writeln!(std::io::stdout(), "Open http://{}/{token}/\nEvery label is saved at once. Press Ctrl-C to stop.", listener.local_addr()?)?;
+        writeln!(
+            std::io::stdout(),
+            "Open http://{}/{token}/\nEvery label is saved at once. Press Ctrl-C to stop.",
+            listener.local_addr()?
+        )?;
         listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await })?;
@@ -62,7 +75,11 @@ async fn guard(request: Request, next: Next) -> Response {
     if !is_own(request.headers()) {
         return (StatusCode::FORBIDDEN, "only the review page itself may ask this server").into_response();
     }
-    let headers = [(header::REFERRER_POLICY, "same-origin"), (header::X_FRAME_OPTIONS, "DENY"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let headers = [
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::X_FRAME_OPTIONS, "DENY"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
     (headers, next.run(request).await).into_response()
 }
 

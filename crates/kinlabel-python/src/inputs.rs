@@ -7,7 +7,10 @@ use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 /// One of the library's enums, by its name.
-pub fn choice<T: std::str::FromStr + kinlabel::settings::VariantNames>(name: &str, text: &Option<String>) -> Result<Option<T>> {
+pub fn choice<T: std::str::FromStr + kinlabel::settings::VariantNames>(
+    name: &str,
+    text: &Option<String>,
+) -> Result<Option<T>> {
     let wrong = |text: &String| Error::Invalid(format!("{name} is {text:?}; use one of {}", T::VARIANTS.join(", ")));
     text.as_ref().map(|text| text.parse().map_err(|_| wrong(text))).transpose()
 }
@@ -43,7 +46,8 @@ pub struct Source<'py> {
 impl Source<'_> {
     /// Checking the features takes time, so that is left until the GIL is released.
     pub fn input<'a>(&'a self) -> PyResult<impl FnOnce() -> Result<Input<'a>> + Send> {
-        let (matrix, Self { ids, paths, ids_file, lists, edges, fuse, .. }) = (self.array.as_ref().map(Matrix::of).transpose()?, self);
+        let (matrix, Self { ids, paths, ids_file, lists, edges, fuse, .. }) =
+            (self.array.as_ref().map(Matrix::of).transpose()?, self);
         Ok(move || {
             let items = match matrix {
                 Some(matrix) => Items::Array(matrix.features()?, ids.clone()),
@@ -70,7 +74,16 @@ pub struct Labels {
 impl Labels {
     pub fn source(self) -> Result<LabelSource> {
         let Self { files, by_id, by_position, from_folders, id_column, label_column, exact, rows } = self;
-        Ok(LabelSource { files, by_id, by_position, from_folders, id_column, label_column, exact, rows: choice("label_rows", &rows)? })
+        Ok(LabelSource {
+            files,
+            by_id,
+            by_position,
+            from_folders,
+            id_column,
+            label_column,
+            exact,
+            rows: choice("label_rows", &rows)?,
+        })
     }
 }
 
@@ -88,6 +101,12 @@ impl Out {
     pub fn destination(self) -> Result<Destination> {
         let (usual, Self { probabilities, report, export_folders, .. }) = (Destination::new(&self.folder), &self);
         let format = choice("format", &self.format)?.unwrap_or(usual.format);
-        Ok(Destination { format, probabilities: *probabilities, report: *report, export_folders: export_folders.clone(), ..usual })
+        Ok(Destination {
+            format,
+            probabilities: *probabilities,
+            report: *report,
+            export_folders: export_folders.clone(),
+            ..usual
+        })
     }
 }

@@ -34,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use super::stages::{graph, place, rank, rerank, umap};
     #[pymodule_export]
-    use super::{umap_defaults, run_command};
+    use super::{run_command, umap_defaults};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

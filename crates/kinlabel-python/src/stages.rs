@@ -40,7 +40,13 @@ pub fn umap<'py>(py: Python<'py>, job: &Job, features: Floats) -> Array<'py, f32
 pub fn place<'py>(py: Python<'py>, job: &Job, known: Floats, layout: Floats, new: Floats) -> Array<'py, f32> {
     let (known, layout, new) = (Matrix::of(&known)?, Matrix::of(&layout)?, Matrix::of(&new)?);
     let placed = job.perform(py, |job| {
-        stages::place(&known.features()?, &layout.features()?, &new.features()?, &job.choices.for_command(Command::Project)?.project, &job.run)
+        stages::place(
+            &known.features()?,
+            &layout.features()?,
+            &new.features()?,
+            &job.choices.for_command(Command::Project)?.project,
+            &job.run,
+        )
     });
     Ok(layout_array(py, &placed?))
 }

@@ -32,10 +32,14 @@ impl Watcher {
     pub fn show(&self, py: Python) -> PyResult<()> {
         let Some(stream) = &self.stream else { return Ok(()) };
         let mut state = self.state();
-        let notices: String = state.notices.drain(..).map(|notice| format!("\r{:WIDTH$}\n", format!("note: {notice}"))).collect();
+        let notices: String =
+            state.notices.drain(..).map(|notice| format!("\r{:WIDTH$}\n", format!("note: {notice}"))).collect();
         let line = state.tasks.last().map_or(String::new(), |(name, start, steps, done)| match (*steps).min(*done) {
             0 => format!("{name} ..."),
-            done => format!("{name}: {done} of {steps}, {:?} left", Duration::from_secs(start.elapsed().as_secs() * (steps - done) / done)),
+            done => format!(
+                "{name}: {done} of {steps}, {:?} left",
+                Duration::from_secs(start.elapsed().as_secs() * (steps - done) / done)
+            ),
         });
         drop(state);
         stream.call_method1(py, "write", (format!("{notices}\r{line:WIDTH$}\r"),)).map(drop)

@@ -20,6 +20,8 @@ mod classifier;
 mod data;
 mod embed;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod graph;
 mod io;
 mod jobs;
@@ -75,3 +77,7 @@ pub mod stages {
     pub use crate::rank::rank;
     pub use crate::rerank::{Components, rerank, rerank_with_components};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

@@ -11,8 +11,12 @@ pub(crate) fn require_room(work: &str, bytes: usize) -> Result<()> {
     if bytes <= ALWAYS_FITS {
         return Ok(());
     }
-    let Ok(system) = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything())) else { return Ok(()) };
-    let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) + system.total_swap();
+    let Ok(system) = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()))
+    else {
+        return Ok(());
+    };
+    let memory =
+        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) + system.total_swap();
     if memory == 0 || bytes as u64 <= memory {
         return Ok(());
     }

@@ -45,14 +45,29 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self) -> Result<String> {
         let study = match (&self.study, &self.inputs[..]) {
-            (Some(_), [_, _, ..]) => return Err(Error::Invalid("a study names its own inputs; give only the folder that they lie in".into())),
+            (Some(_), [_, _, ..]) => {
+                return Err(Error::Invalid(
+                    "a study names its own inputs; give only the folder that they lie in".into(),
+                ));
+            }
             (Some(study), root) => Study::read(study, root.first().map(PathBuf::as_path))?,
             (None, paths) => {
-                let inputs = paths.iter().map(|path| self.start.with(Input { ids: self.ids.clone(), ..Input::path(path) })).collect();
-                Study { datasets: vec![Dataset { inputs, labels: self.labels.into(), ..Dataset::default() }], ..Study::default() }
+                let inputs = paths
+                    .iter()
+                    .map(|path| self.start.with(Input { ids: self.ids.clone(), ..Input::path(path) }))
+                    .collect();
+                Study {
+                    datasets: vec![Dataset { inputs, labels: self.labels.into(), ..Dataset::default() }],
+                    ..Study::default()
+                }
             }
         };
-        let protocol = Protocol { folds: self.folds, repeats: self.repeats, per_class: self.per_class, group_column: self.group_column };
+        let protocol = Protocol {
+            folds: self.folds,
+            repeats: self.repeats,
+            per_class: self.per_class,
+            group_column: self.group_column,
+        };
         let evaluation = self.job.job()?.evaluate(&study.with_protocol(&protocol), Some(&self.out), !self.no_report)?;
         Ok(format!("{}\nResults are in {}\n", evaluation.to_markdown(), self.out.display()))
     }

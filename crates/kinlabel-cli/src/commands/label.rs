@@ -31,8 +31,18 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn run(self) -> Result<String> {
-        let items = self.job.job()?.suggest(&self.start.with(self.items), &self.labels.into(), self.count, self.random, Some(&self.out))?;
-        Ok(format!("Wrote {} items to {}; fill in its label column and pass it as --labels\n", items.len(), self.out.display()))
+        let items = self.job.job()?.suggest(
+            &self.start.with(self.items),
+            &self.labels.into(),
+            self.count,
+            self.random,
+            Some(&self.out),
+        )?;
+        Ok(format!(
+            "Wrote {} items to {}; fill in its label column and pass it as --labels\n",
+            items.len(),
+            self.out.display()
+        ))
     }
 }
 

@@ -31,7 +31,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  kinlabel review photos --labels labels.csv")]
     Review(Review),
     /// Cross-validate one setting or a grid, on fully labelled items
-    #[command(after_help = "Example:\n  kinlabel evaluate features.npy --labels truth.csv --preset paper --classifier sgc,appnp --rerank none,cprr")]
+    #[command(
+        after_help = "Example:\n  kinlabel evaluate features.npy --labels truth.csv --preset paper --classifier sgc,appnp --rerank none,cprr"
+    )]
     Evaluate(Evaluate),
     /// Turn images into features
     #[command(after_help = "Example:\n  kinlabel embed photos --backbone dinov2-small --out features.npy")]
@@ -52,7 +54,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  kinlabel cache clear")]
     Cache(Cache),
     /// Print a script that completes kinlabel's commands in a shell
-    #[command(after_help = "Example:\n  kinlabel completions bash > ~/.local/share/bash-completion/completions/kinlabel")]
+    #[command(
+        after_help = "Example:\n  kinlabel completions bash > ~/.local/share/bash-completion/completions/kinlabel"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -65,7 +65,10 @@ impl From<ListsFlags> for ListsOutput {
 
 fn describe(out: &ListsOutput, measures: &[Measure]) -> String {
     let line = |Measure { name, before, after }: &Measure| match before {
-        Some(before) => format!("{name:<10} before {before:.4}  after {after:.4}  gain {:+.2}%\n", 100.0 * (after - before) / before),
+        Some(before) => format!(
+            "{name:<10} before {before:.4}  after {after:.4}  gain {:+.2}%\n",
+            100.0 * (after - before) / before
+        ),
         None => format!("{name:<10} {after:.4}\n"),
     };
     format!("{}Wrote ranked lists to {}\n", measures.iter().map(line).collect::<String>(), out.path.display())
@@ -124,7 +127,13 @@ pub struct Rerank {
 impl Rerank {
     pub fn run(self) -> Result<String> {
         let out = ListsOutput { embeddings: self.embeddings, components: self.components, ..self.out.into() };
-        let measures = self.job.job()?.rerank(&self.input.lists, self.input.ids.as_deref(), &self.fuse, &self.labels.into(), &out)?;
+        let measures = self.job.job()?.rerank(
+            &self.input.lists,
+            self.input.ids.as_deref(),
+            &self.fuse,
+            &self.labels.into(),
+            &out,
+        )?;
         Ok(describe(&out, &measures))
     }
 }

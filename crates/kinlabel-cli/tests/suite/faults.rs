@@ -14,7 +14,9 @@ fn twenty_kills_change_nothing() {
         let mut child = sandbox.command(CLASSIFY).spawn().unwrap();
         std::thread::sleep(whole * (kill * 7 % 20 + kill) / 60);
         child.kill().and_then(|()| child.wait()).unwrap();
-        assert!(fs::read_to_string(sandbox.path("kinlabel-out/predictions.csv")).ok().is_none_or(|found| found == expected));
+        assert!(
+            fs::read_to_string(sandbox.path("kinlabel-out/predictions.csv")).ok().is_none_or(|found| found == expected)
+        );
     }
     sandbox.run(CLASSIFY);
     assert_eq!(sandbox.read("kinlabel-out/predictions.csv"), expected);
@@ -25,14 +27,24 @@ fn two_runs_share_a_cache_and_damaged_entries_are_made_again() {
     let sandbox = Sandbox::new(100);
     let children = ["a", "b"].map(|out| sandbox.command(&format!("{CLASSIFY} --out {out}")).spawn().unwrap());
     children.into_iter().for_each(|child| assert!(child.wait_with_output().unwrap().status.success()));
-    let entries = fs::read_dir(sandbox.path("cache/entries-v1")).unwrap().flat_map(|folder| fs::read_dir(folder.unwrap().path()).unwrap());
+    let entries = fs::read_dir(sandbox.path("cache/entries-v1"))
+        .unwrap()
+        .flat_map(|folder| fs::read_dir(folder.unwrap().path()).unwrap());
     for (number, entry) in entries.flatten().enumerate() {
         let mut bytes = fs::read(entry.path()).unwrap();
-        if number % 2 == 0 { bytes.truncate(bytes.len() / 2) } else { *bytes.last_mut().unwrap() ^= 64 }
+        if number % 2 == 0 {
+            bytes.truncate(bytes.len() / 2)
+        } else {
+            *bytes.last_mut().unwrap() ^= 64
+        }
         fs::write(entry.path(), bytes).unwrap();
     }
     sandbox.run(&format!("{CLASSIFY} --out c"));
-    assert!(["b", "c"].iter().all(|out| sandbox.read(&format!("{out}/predictions.csv")) == sandbox.read("a/predictions.csv")));
+    assert!(
+        ["b", "c"]
+            .iter()
+            .all(|out| sandbox.read(&format!("{out}/predictions.csv")) == sandbox.read("a/predictions.csv"))
+    );
 }
 
 #[cfg(unix)]
@@ -40,11 +52,21 @@ fn two_runs_share_a_cache_and_damaged_entries_are_made_again() {
 fn a_write_that_fails_midway_leaves_every_earlier_output_whole() {
     let sandbox = Sandbox::new(40);
     sandbox.run(CLASSIFY);
-    let outputs = || fs::read_dir(sandbox.path("kinlabel-out")).unwrap().flatten().map(|file| (file.path(), fs::read(file.path()).unwrap())).collect::<std::collections::BTreeMap<_, _>>();
+    let outputs = || {
+        fs::read_dir(sandbox.path("kinlabel-out"))
+            .unwrap()
+            .flatten()
+            .map(|file| (file.path(), fs::read(file.path()).unwrap()))
+            .collect::<std::collections::BTreeMap<_, _>>()
+    };
     let before = outputs();
     // A limit on the size of files fails a write as a full disk does.
     let line = format!("trap '' XFSZ; ulimit -f 8; exec \"$0\" {CLASSIFY} --seed 1 --cache-dir cache");
-    let output = std::process::Command::new("sh").args(["-c", &line, env!("CARGO_BIN_EXE_kinlabel")]).current_dir(sandbox.path("")).output().unwrap();
+    let output = std::process::Command::new("sh")
+        .args(["-c", &line, env!("CARGO_BIN_EXE_kinlabel")])
+        .current_dir(sandbox.path(""))
+        .output()
+        .unwrap();
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("error: cannot write"));
     assert_eq!(outputs(), before);
 }
@@ -57,6 +79,14 @@ fn without_a_network_the_error_says_how_to_use_a_local_folder() {
     let address = format!("http://{}", hub.local_addr().unwrap());
     std::thread::spawn(move || hub.incoming().for_each(drop));
     let mut command = sandbox.command("classify photos --labels labels.csv");
-    let output = command.env("HF_ENDPOINT", address).env("NO_PROXY", "*").env("HF_HUB_CACHE", sandbox.path("hub")).output().unwrap();
-    assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("local folder"), "{output:?}");
+    let output = command
+        .env("HF_ENDPOINT", address)
+        .env("NO_PROXY", "*")
+        .env("HF_HUB_CACHE", sandbox.path("hub"))
+        .output()
+        .unwrap();
+    assert!(
+        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("local folder"),
+        "{output:?}"
+    );
 }

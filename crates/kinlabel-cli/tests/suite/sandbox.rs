@@ -12,11 +12,17 @@ impl Sandbox {
         for number in 0..images {
             let pixel = |x: u32, y: u32| {
                 let (strong, faint) = (200 + (x * number + y * (number / 50)) % 50, (y * number + number / 7) % 60);
-                image::Rgb(if number.is_multiple_of(2) { [strong, faint, 20] } else { [20, faint, strong] }.map(|value| value as u8))
+                image::Rgb(
+                    if number.is_multiple_of(2) { [strong, faint, 20] } else { [20, faint, strong] }
+                        .map(|value| value as u8),
+                )
             };
             image::RgbImage::from_fn(20, 16, pixel).save(sandbox.path(&format!("photos/{number:03}.png"))).unwrap();
         }
-        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../kinlabel/tests/fixtures/backbones/dinov2")).unwrap().flatten() {
+        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../kinlabel/tests/fixtures/backbones/dinov2"))
+            .unwrap()
+            .flatten()
+        {
             fs::copy(file.path(), sandbox.path("tiny").join(file.file_name())).unwrap();
         }
         sandbox.write("labels.csv", "id,label\n000.png,red\n001.png,blue\n002.png,red\n003.png,blue\n");

@@ -29,7 +29,11 @@ impl<const SIGNS: usize> Calibration<SIGNS> {
                 slope.scaled_add(right - confidence, &aview1(signs));
                 // With this floor no step can overshoot by much, however wrong the prior is.
                 let weight = (confidence * (1.0 - confidence)).max(0.05);
-                curvature.rows_mut().into_iter().zip(signs).for_each(|(mut row, sign)| row.scaled_add(weight * sign, &aview1(signs)));
+                curvature
+                    .rows_mut()
+                    .into_iter()
+                    .zip(signs)
+                    .for_each(|(mut row, sign)| row.scaled_add(weight * sign, &aview1(signs)));
             }
             let step = factor::solve(curvature.view(), precision, slope.view().insert_axis(ndarray::Axis(1)));
             let (size, damping) = (step.abs().sum(), 1.0 / step.abs().sum().max(1.0));
@@ -49,7 +53,10 @@ mod tests {
     #[test]
     fn many_cases_outweigh_the_prior_and_none_leave_it() {
         let (prior, truth) = (Calibration([3.0, -1.0]), Calibration([-0.5, 2.0]));
-        let cases: Vec<_> = (0..2000).map(|at| [1.0, at as f32 / 1000.0 - 1.0]).map(|signs| (signs, truth.confidence(&signs))).collect();
+        let cases: Vec<_> = (0..2000)
+            .map(|at| [1.0, at as f32 / 1000.0 - 1.0])
+            .map(|signs| (signs, truth.confidence(&signs)))
+            .collect();
         let fitted = prior.updated(&cases, 1.0);
         assert!(fitted.0.iter().zip(truth.0).all(|(found, expected)| (found - expected).abs() < 0.05), "{fitted:?}");
         assert_eq!(prior.updated(&[], 1.0), prior);

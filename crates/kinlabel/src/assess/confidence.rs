@@ -28,7 +28,8 @@ pub fn guesses(fit: &Fit, averaging: &Sparse) -> Vec<Guess> {
     let best: Vec<[usize; 2]> = items.clone().map(|item| rows::top_two(rows::row(&fit.probabilities, item))).collect();
     let guess = |item: usize| {
         let ([class, runner_up], opinion) = (best[item], fit.opinions[item]);
-        let agreement = averaging.row(item).filter(|&(other, _)| best[other as usize][0] == class).map(|(_, weight)| weight).sum();
+        let agreement =
+            averaging.row(item).filter(|&(other, _)| best[other as usize][0] == class).map(|(_, weight)| weight).sum();
         let support = if opinion.class == class { opinion.lead } else { -opinion.lead };
         let familiarity = opinion.score.clamp(0.0, 1.0);
         Guess { class, runner_up, familiarity, signs: [1.0, agreement, support.clamp(-1.0, 1.0), familiarity] }
@@ -49,11 +50,16 @@ pub fn unfamiliar(guesses: &[Guess], averaging: &Sparse, labels: &Labels) -> Vec
     // A class without labels lies among its own kind, while a stray member of a known class does not.
     let around = |item: usize| {
         let (sum, weights) = averaging.row(item).fold((0.0, 0.0), |(sum, weights), (other, weight)| {
-            (sum + weight * if labels.class(other as usize).is_some() { 1.0 } else { guesses[other as usize].familiarity }, weights + weight)
+            (
+                sum + weight
+                    * if labels.class(other as usize).is_some() { 1.0 } else { guesses[other as usize].familiarity },
+                weights + weight,
+            )
         });
         (guesses[item].familiarity + sum) / (1.0 + weights)
     };
-    let all: Vec<Option<f32>> = (0..guesses.len()).map(|item| labels.class(item).is_none().then(|| around(item))).collect();
+    let all: Vec<Option<f32>> =
+        (0..guesses.len()).map(|item| labels.class(item).is_none().then(|| around(item))).collect();
     let least = UNFAMILIAR_BELOW * quantile(all.iter().flatten().copied().collect(), 0.5);
     all.into_iter().map(|familiarity| familiarity.is_some_and(|familiarity| familiarity < least)).collect()
 }

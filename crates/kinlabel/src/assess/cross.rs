@@ -34,16 +34,29 @@ pub struct HeldOut {
 }
 
 /// One for each labelled item whose class has another label that is no near-copy of it, in order.
-pub fn validate(learner: &Learner, refiner: &Refiner, labels: &Labels, settings: &Settings, run: &Run) -> Result<Vec<HeldOut>> {
+pub fn validate(
+    learner: &Learner,
+    refiner: &Refiner,
+    labels: &Labels,
+    settings: &Settings,
+    run: &Run,
+) -> Result<Vec<HeldOut>> {
     let (task, run) = (run.task("estimate", FOLDS), &run.part());
     let group_of = near_copies(&refiner.points, labels, settings, run)?;
     let fold_of = folds::grouped(labels, |item| group_of[item], FOLDS, settings.seed);
-    let spread_out = labels.members().iter().map(|members| !members.iter().map(|&item| fold_of[item]).all_equal()).collect_vec();
+    let spread_out =
+        labels.members().iter().map(|members| !members.iter().map(|&item| fold_of[item]).all_equal()).collect_vec();
     // A label that is alone in its class cannot be tested, so it always trains.
     let fold_of = |item: usize| labels.class(item).filter(|&class| spread_out[class]).and(fold_of[item]);
 
     let around = |(item, _)| refiner.averaging.columns(item).iter().map(|&other| other as usize).chain([item]);
-    let items = labels.labelled().flat_map(around).chain(factor::sample(labels.items(), OTHERS)).sorted_unstable().dedup().collect_vec();
+    let items = labels
+        .labelled()
+        .flat_map(around)
+        .chain(factor::sample(labels.items(), OTHERS))
+        .sorted_unstable()
+        .dedup()
+        .collect_vec();
     let learner = if items.len() < labels.items() { learner.narrowed(&items)? } else { learner.clone() };
     let test = |&fold: &usize| {
         let tested = items.iter().enumerate().filter(|&(_, &item)| fold_of(item) == Some(fold)).collect_vec();
@@ -53,13 +66,15 @@ pub fn validate(learner: &Learner, refiner: &Refiner, labels: &Labels, settings:
         let fit = learner.fit(&labels.keeping(|item| fold_of(item) != Some(fold)), settings.seed, run)?;
         let guesses = confidence::guesses(&fit, &learner.refiner.as_ref().expect("made with evidence").averaging);
         let held_out = |(at, &item): (usize, &usize)| {
-            let (guess, label, row): (Guess, _, _) = (guesses[at], labels.class(item)?, rows::row(&fit.probabilities, at));
+            let (guess, label, row): (Guess, _, _) =
+                (guesses[at], labels.class(item)?, rows::row(&fit.probabilities, at));
             let rest: f32 = (0..row.len()).filter(|&class| class != guess.class).map(|class| row[class] + 1e-12).sum();
             Some(HeldOut { item, label, guess, share_of_rest: (row[label] + 1e-12) / rest, group: group_of[item] })
         };
         task.advance(1).map(|()| tested.into_iter().filter_map(held_out).collect_vec())
     };
-    let (mut all, at_once) = (Vec::new(), if items.len() * labels.classes().len() <= SIDE_BY_SIDE_UP_TO { FOLDS } else { 1 });
+    let (mut all, at_once) =
+        (Vec::new(), if items.len() * labels.classes().len() <= SIDE_BY_SIDE_UP_TO { FOLDS } else { 1 });
     for batch in (0..FOLDS).collect_vec().chunks(at_once) {
         all.extend(batch.par_iter().with_max_len(1).map(test).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
@@ -71,14 +86,17 @@ pub fn validate(learner: &Learner, refiner: &Refiner, labels: &Labels, settings:
 fn near_copies(points: &Features, labels: &Labels, settings: &Settings, run: &Run) -> Result<Vec<usize>> {
     let items = labels.labelled().map(|(item, _)| item).collect_vec();
     let (labelled, means) = (points.select(&items)?, baselines::class_means(points.view(), labels));
-    let spreads = labels.labelled().map(|(item, class)| rows::squared_distance(points.row(item), rows::row(&means, class)));
+    let spreads =
+        labels.labelled().map(|(item, class)| rows::squared_distance(points.row(item), rows::row(&means, class)));
     let radius = NEAR_COPY * 2.0 * quantile(spreads.collect(), 0.75);
     let lists = Neighbors::find(&labelled, Metric::Euclidean, items.len().min(16), &settings.search, run)?.lists;
     let mut group_of = (0..labels.items()).collect_vec();
     for (&item, list) in items.iter().zip(lists.rows()) {
         // Measuring to a group's first item keeps a dense class from chaining into one group.
         let firsts = list.iter().map(|&other| group_of[items[other as usize]]).filter(|&first| first < item);
-        group_of[item] = { firsts }.find(|&first| rows::squared_distance(points.row(item), points.row(first)) <= radius).unwrap_or(item);
+        group_of[item] = { firsts }
+            .find(|&first| rows::squared_distance(points.row(item), points.row(first)) <= radius)
+            .unwrap_or(item);
     }
     Ok(group_of)
 }

@@ -62,21 +62,32 @@ pub fn representative<'a>(cases: &'a [HeldOut], chosen_by: &[Option<ChosenBy>]) 
 /// The estimate, or why there is none.
 pub fn estimate(cases: &[HeldOut], labels: &Labels, chosen_by: &[Option<ChosenBy>]) -> Result<Estimate, String> {
     let (cases, audited) = representative(cases, chosen_by);
-    let picked = labels.labelled().filter(|&(item, _)| matches!(chosen_by[item], Some(ChosenBy::Suggest | ChosenBy::Review))).count();
+    let picked = labels
+        .labelled()
+        .filter(|&(item, _)| matches!(chosen_by[item], Some(ChosenBy::Suggest | ChosenBy::Review)))
+        .count();
     // Near-copies are one test.
     let tests = cases.iter().map(|case| case.group).unique().count();
     if !audited && picked > 0 && tests < FEWEST_TESTS {
         return Err("picked labels are no fair test; label 50 or more items from `kinlabel suggest --random`".into());
     }
     if tests < FEWEST_TESTS || (!audited && 2 * cases.len() < labels.labelled().count() - picked) {
-        return Err(format!("too few labels to test; give at least {FEWEST_TESTS}, and two different items of most classes"));
+        return Err(format!(
+            "too few labels to test; give at least {FEWEST_TESTS}, and two different items of most classes"
+        ));
     }
     let right = cases.iter().filter(|case| case.guess.class == case.label).map(|case| case.label).counts();
-    let (tested, guessed) = (cases.iter().map(|case| case.label).counts(), cases.iter().map(|case| case.guess.class).counts());
+    let (tested, guessed) =
+        (cases.iter().map(|case| case.label).counts(), cases.iter().map(|case| case.guess.class).counts());
     let of_class = |(class, name): (usize, &String)| {
         let share = |all: &usize| right.get(&class).map_or(0.0, |&right| right as f64 / *all as f64);
         let tested = tested.get(&class)?;
-        Some(ClassEstimate { label: name.clone(), tested: *tested, recall: share(tested), precision: guessed.get(&class).map(share) })
+        Some(ClassEstimate {
+            label: name.clone(),
+            tested: *tested,
+            recall: share(tested),
+            precision: guessed.get(&class).map(share),
+        })
     };
     let accuracy = right.values().sum::<usize>() as f64 / cases.len() as f64;
     let classes = labels.classes().iter().enumerate().filter_map(of_class).collect();

@@ -29,7 +29,8 @@ pub fn grouped<G: Ord>(labels: &Labels, group_of: impl Fn(usize) -> G, folds: us
     let (mut counts, mut sizes) = (vec![vec![0; labels.classes().len()]; folds], vec![0; folds]);
     let mut fold_of = vec![None; labels.items()];
     for group in groups {
-        let crowding = |&fold: &usize| (group.iter().map(|&(_, class)| counts[fold][class]).sum::<usize>(), sizes[fold]);
+        let crowding =
+            |&fold: &usize| (group.iter().map(|&(_, class)| counts[fold][class]).sum::<usize>(), sizes[fold]);
         let fold = (0..folds).min_by_key(crowding).unwrap_or_default();
         for (item, class) in group {
             (fold_of[item], counts[fold][class], sizes[fold]) = (Some(fold), counts[fold][class] + 1, sizes[fold] + 1);

@@ -54,10 +54,10 @@ impl Protocol {
 
     pub(crate) fn describe(&self) -> String {
         match (self.per_class, &self.group_column) {
-            (Some(count), _) => format!("{count} labels a class, {} draws", self.repeats()),
+            (Some(count), _) => format!("labels a class: {count}; draws: {}", self.repeats()),
             (None, column) => {
                 let grouped = column.as_ref().map_or(String::new(), |column| format!(" by {column}"));
-                format!("{} folds{grouped}, one labelled at a time, {} repeats", self.folds(), self.repeats())
+                format!("{} folds{grouped}, one labelled at a time; repeats: {}", self.folds(), self.repeats())
             }
         }
     }
@@ -73,8 +73,14 @@ impl Protocol {
                 "--per-class draws its own labels, so --folds and --group-column would have no effect; leave them out"
             );
             require!(per_class > 0, "per-class is 0; use at least 1");
-            require!(labels.labelled().count() > labels.classes().len(), "each class has one labelled item, so none is left to test; label more");
-            let draw = |repeat: usize| Trial { repeat, given: folds::per_class(labels, per_class, seed.wrapping_add(repeat as u64)) };
+            require!(
+                labels.labelled().count() > labels.classes().len(),
+                "each class has one labelled item, so none is left to test; label more"
+            );
+            let draw = |repeat: usize| Trial {
+                repeat,
+                given: folds::per_class(labels, per_class, seed.wrapping_add(repeat as u64)),
+            };
             return Ok((0..repeats).map(draw).collect());
         }
         require!((2..=Self::MOST).contains(&count), "folds is {count}; use 2 to {}", Self::MOST);
@@ -82,12 +88,18 @@ impl Protocol {
             None => folds::stratified(labels, count),
             Some(column) => {
                 let missing = labels.labelled().filter(|&(item, _)| groups[item].is_none()).count();
-                require!(missing == 0, "{missing} labelled items have no value in a column {column:?}; check its name, and fill it in");
+                require!(
+                    missing == 0,
+                    "{missing} labelled items have no value in a column {column:?}; check its name, and fill it in"
+                );
                 folds::grouped(labels, |item| &groups[item], count, seed)
             }
         };
         let filled = fold_of.iter().flatten().unique().count();
-        require!(filled == count, "the labelled items or their groups fill only {filled} of {count} folds; use fewer --folds");
+        require!(
+            filled == count,
+            "the labelled items or their groups fill only {filled} of {count} folds; use fewer --folds"
+        );
         let trial = |(repeat, fold)| Trial { repeat, given: fold_of.iter().map(|&own| own == Some(fold)).collect() };
         Ok((0..repeats).cartesian_product(0..count).map(trial).collect())
     }

@@ -32,12 +32,21 @@ impl Score {
     }
 
     /// Takes each trial's repeat and outcome, in order of repeat.
-    pub(crate) fn new(dataset: &str, features: &str, options: Vec<(String, String)>, trials: &[(usize, &Confusion)]) -> Self {
+    pub(crate) fn new(
+        dataset: &str,
+        features: &str,
+        options: Vec<(String, String)>,
+        trials: &[(usize, &Confusion)],
+    ) -> Self {
         let accuracy = |confusion: &Confusion| {
-            let right: u64 = confusion.iter().filter(|((truth, guess), _)| truth == guess).map(|(_, count)| count).sum();
+            let right: u64 =
+                confusion.iter().filter(|((truth, guess), _)| truth == guess).map(|(_, count)| count).sum();
             100.0 * right as f64 / confusion.values().sum::<u64>().max(1) as f64
         };
-        let repeats = trials.chunk_by(|a, b| a.0 == b.0).map(|repeat| mean(repeat.iter().map(|trial| accuracy(trial.1)))).collect_vec();
+        let repeats = trials
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|repeat| mean(repeat.iter().map(|trial| accuracy(trial.1))))
+            .collect_vec();
         let (accuracy, mut confusion) = (mean(repeats.iter().copied()), Confusion::new());
         trials.iter().flat_map(|trial| trial.1).for_each(|(&pair, count)| *confusion.entry(pair).or_default() += count);
         let std = mean(repeats.iter().map(|repeat| (repeat - accuracy).powi(2))).sqrt();

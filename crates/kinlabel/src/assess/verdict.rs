@@ -58,9 +58,13 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
     };
     Ok(Verdict {
         confidence: guesses.iter().map(confidence).collect(),
-        estimate: if tests { estimate::estimate(&cases, labels, chosen_by) } else { Err("not asked for; use --estimate on".into()) },
+        estimate: if tests {
+            estimate::estimate(&cases, labels, chosen_by)
+        } else {
+            Err("not asked for; use --estimate on".into())
+        },
         suspects: cases.iter().filter_map(suspect).sorted_by(|a, b| b.2.total_cmp(&a.2)).collect(),
-        groups: groups(&refiner.averaging, &unfamiliar),
+        groups: groups(&refiner.averaging, &unfamiliar, labels),
         probabilities: fit.probabilities,
         guesses,
         unfamiliar,
@@ -68,15 +72,24 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
     })
 }
 
-fn groups(averaging: &Sparse, unfamiliar: &[bool]) -> Vec<Vec<usize>> {
+fn groups(averaging: &Sparse, unfamiliar: &[bool], labels: &Labels) -> Vec<Vec<usize>> {
     // Only rows that lie mostly among their like count, so that stray ones do not chain groups together.
-    let among = |row: usize| averaging.row(row).filter(|&(other, _)| unfamiliar[other as usize]).map(|(_, weight)| weight).sum::<f32>();
+    let among = |row: usize| {
+        averaging.row(row).filter(|&(other, _)| unfamiliar[other as usize]).map(|(_, weight)| weight).sum::<f32>()
+    };
     let inside = (0..unfamiliar.len()).map(|row| unfamiliar[row] && among(row) >= 0.7).collect_vec();
-    let links = averaging.entries().filter(|&(a, b, _)| inside[a as usize] && inside[b as usize]).map(|(a, b, _)| (a, b));
-    let large = components(unfamiliar.len(), links).into_iter().filter(|group| group.len() >= SMALLEST_GROUP.max(unfamiliar.len() / 2000));
+    let links =
+        averaging.entries().filter(|&(a, b, _)| inside[a as usize] && inside[b as usize]).map(|(a, b, _)| (a, b));
+    let large = components(unfamiliar.len(), links)
+        .into_iter()
+        .filter(|group| group.len() >= SMALLEST_GROUP.max(unfamiliar.len() / 2000));
+    // Around a wrong label, items are unfamiliar too.
+    let beside_label =
+        |row: &&u32| averaging.columns(**row as usize).iter().any(|&other| labels.class(other as usize).is_some());
+    let unreached = large.filter(|group| 2 * group.iter().filter(beside_label).count() < group.len());
     let central_first = |group: Vec<u32>| {
         let rows = group.into_iter().map(|row| row as usize);
         rows.sorted_by_key(|&row| std::cmp::Reverse(averaging.columns(row).len())).collect_vec()
     };
-    large.map(central_first).sorted_by_key(|group| std::cmp::Reverse(group.len())).collect()
+    unreached.map(central_first).sorted_by_key(|group| std::cmp::Reverse(group.len())).collect()
 }

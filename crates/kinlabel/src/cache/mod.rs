@@ -172,7 +172,7 @@ impl Cache {
 }
 
 /// Covers the key too, so that an entry under another's name is refused.
-fn checksum(key: Key, payload: &[u8]) -> blake3::Hash {
+pub(crate) fn checksum(key: Key, payload: &[u8]) -> blake3::Hash {
     blake3::keyed_hash(&key.0, payload)
 }
 

@@ -28,7 +28,9 @@ pub fn soften(mut scores: Array2<f32>) -> Array2<f32> {
 
 pub fn class_means(points: ArrayView2<f32>, labels: &Labels) -> Array2<f32> {
     let (mut means, members) = (Array2::zeros((labels.classes().len(), points.ncols())), labels.members());
-    labels.labelled().for_each(|(item, class)| means.row_mut(class).scaled_add(1.0 / members[class].len() as f32, &points.row(item)));
+    labels.labelled().for_each(|(item, class)| {
+        means.row_mut(class).scaled_add(1.0 / members[class].len() as f32, &points.row(item))
+    });
     means
 }
 
@@ -42,14 +44,21 @@ pub fn gaussian_graph(lists: &RankedLists, distances: &[f32]) -> Sparse {
     let edges = lists.rows().zip(distances.chunks(lists.depth())).flat_map(|(list, distances)| {
         let farthest = distances.iter().copied().fold(1e-15, f32::max);
         let weight = move |distance: f32| 0.5 * (-4.0 * (distance / farthest).powi(2)).exp();
-        list.iter().zip(distances).skip(1).flat_map(move |(&other, &distance)| [(list[0], other, weight(distance)), (other, list[0], weight(distance))])
+        list.iter().zip(distances).skip(1).flat_map(move |(&other, &distance)| {
+            [(list[0], other, weight(distance)), (other, list[0], weight(distance))]
+        })
     });
     Sparse::from_entries(lists.items(), edges)
 }
 
 /// Label spreading (Zhou et al., 2003).
 pub fn spreading(graph: &Sparse, points: ArrayView2<f32>, labels: &Labels, params: &BaselineParams) -> Array2<f32> {
-    let mut scores = sparse::diffuse(&graph.symmetrically_normalized(), one_hot(labels).view(), params.spreading_alpha, params.spreading_steps);
+    let mut scores = sparse::diffuse(
+        &graph.symmetrically_normalized(),
+        one_hot(labels).view(),
+        params.spreading_alpha,
+        params.spreading_steps,
+    );
     rows::for_each(&mut scores, |_, row| {
         let total = row.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         row.iter_mut().for_each(|score| *score /= total);
@@ -73,7 +82,9 @@ pub fn poisson_scores(graph: &Sparse, labels: &Labels, steps: usize) -> Array2<f
     let (mut sources, degrees, averaging) = (one_hot(labels), graph.row_sums(), graph.averaging());
     let shares = sources.sum_axis(Axis(0)) / labels.labelled().count() as f32;
     for (item, _) in labels.labelled() {
-        sources.row_mut(item).zip_mut_with(&shares, |source, share| *source = (*source - share) / degrees[item].max(1e-3));
+        sources
+            .row_mut(item)
+            .zip_mut_with(&shares, |source, share| *source = (*source - share) / degrees[item].max(1e-3));
     }
     let (mut scores, mut next) = (sources.clone(), sources.clone());
     for _ in 1..steps {
@@ -84,10 +95,18 @@ pub fn poisson_scores(graph: &Sparse, labels: &Labels, steps: usize) -> Array2<f
 }
 
 /// Gives the items that no label reaches the probabilities of the nearest centroid.
-fn judge_on_features(mut probabilities: Array2<f32>, unreached: &[bool], points: ArrayView2<f32>, labels: &Labels) -> Array2<f32> {
+fn judge_on_features(
+    mut probabilities: Array2<f32>,
+    unreached: &[bool],
+    points: ArrayView2<f32>,
+    labels: &Labels,
+) -> Array2<f32> {
     if unreached.contains(&true) {
         let fallback = centroid(points, labels);
-        unreached.iter().positions(|&lost| lost).for_each(|item| probabilities.row_mut(item).assign(&fallback.row(item)));
+        unreached
+            .iter()
+            .positions(|&lost| lost)
+            .for_each(|item| probabilities.row_mut(item).assign(&fallback.row(item)));
     }
     probabilities
 }

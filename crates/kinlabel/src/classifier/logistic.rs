@@ -14,12 +14,18 @@ const MEMORY: usize = 10;
 const TOLERANCE: f32 = 1e-4;
 
 /// `points` have unit length, and `inverse_penalty` is scikit-learn's C.
-pub fn probabilities(points: ArrayView2<f32>, labels: &Labels, inverse_penalty: f32, task: &Task) -> Result<Array2<f32>> {
+pub fn probabilities(
+    points: ArrayView2<f32>,
+    labels: &Labels,
+    inverse_penalty: f32,
+    task: &Task,
+) -> Result<Array2<f32>> {
     let (items, classes): (Vec<usize>, Vec<usize>) = labels.labelled().unzip();
     let (examples, count) = (points.select(Axis(0), &items), items.len() as f32);
     let objective = |weights: &Array2<f32>| {
         let mut errors = predict(examples.view(), weights);
-        let loss: f64 = classes.iter().enumerate().map(|(row, &class)| -f64::from(errors[[row, class]].max(1e-30)).ln()).sum();
+        let loss: f64 =
+            classes.iter().enumerate().map(|(row, &class)| -f64::from(errors[[row, class]].max(1e-30)).ln()).sum();
         classes.iter().enumerate().for_each(|(row, &class)| errors[[row, class]] -= 1.0);
         let slopes = weights.slice(s![..-1, ..]);
         let mut gradient = dense::product(examples.t(), errors.view()) + &slopes / inverse_penalty;
@@ -41,7 +47,11 @@ fn dot(a: &Array2<f32>, b: &Array2<f32>) -> f32 {
     rows::dot(a.as_slice().expect("standard layout"), b.as_slice().expect("standard layout"))
 }
 
-fn minimize(objective: impl Fn(&Array2<f32>) -> (f64, Array2<f32>), mut at: Array2<f32>, task: &Task) -> Result<Array2<f32>> {
+fn minimize(
+    objective: impl Fn(&Array2<f32>) -> (f64, Array2<f32>),
+    mut at: Array2<f32>,
+    task: &Task,
+) -> Result<Array2<f32>> {
     let (mut value, mut gradient) = objective(&at);
     // Each step, and how it changed the gradient.
     let mut history: VecDeque<(Array2<f32>, Array2<f32>)> = VecDeque::new();
@@ -55,12 +65,15 @@ fn minimize(objective: impl Fn(&Array2<f32>) -> (f64, Array2<f32>), mut at: Arra
             shares.push(dot(step, &direction) / dot(step, change));
             direction.scaled_add(-shares[shares.len() - 1], change);
         }
-        direction *= history.back().map_or(dot(&gradient, &gradient).sqrt().recip(), |(step, change)| dot(step, change) / dot(change, change));
+        direction *= history
+            .back()
+            .map_or(dot(&gradient, &gradient).sqrt().recip(), |(step, change)| dot(step, change) / dot(change, change));
         for ((step, change), share) in history.iter().zip(shares.into_iter().rev()) {
             let excess = share - dot(change, &direction) / dot(step, change);
             direction.scaled_add(excess, step);
         }
-        let mut trials = (0..20).map(|halvings| &direction * 0.5f32.powi(halvings)).map(|step| (objective(&(&at + &step)), step));
+        let mut trials =
+            (0..20).map(|halvings| &direction * 0.5f32.powi(halvings)).map(|step| (objective(&(&at + &step)), step));
         let descends = |((lower, _), step): &((f64, _), _)| *lower <= value + 1e-4 * f64::from(dot(&gradient, step));
         let Some(((lower, next), step)) = trials.find(descends) else { break };
         let change = &next - &gradient;

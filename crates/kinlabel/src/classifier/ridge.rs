@@ -31,7 +31,7 @@ pub struct RidgeParams {
 
 impl Default for RidgeParams {
     fn default() -> Self {
-        Self { penalty: 0.1, steps: 20, share: 0.9, centres: 1024 }
+        Self { penalty: 0.1, steps: 10, share: 0.9, centres: 1024 }
     }
 }
 
@@ -64,7 +64,10 @@ pub fn convolve(points: &Features, graph: &Graph, params: &RidgeParams, task: &T
         let mut part = Array2::zeros((order.len(), columns.len()));
         rows::for_each(&mut part, |at, out| out.copy_from_slice(&points.row(order[at] as usize)[columns.clone()]));
         let part = sparse::diffuse(&operator, part.view(), params.share, params.steps);
-        order.iter().zip(part.rows()).for_each(|(&item, row)| convolved.slice_mut(s![item as usize, columns.clone()]).assign(&row));
+        order
+            .iter()
+            .zip(part.rows())
+            .for_each(|(&item, row)| convolved.slice_mut(s![item as usize, columns.clone()]).assign(&row));
         task.advance(columns.len())?;
     }
     rows::for_each(&mut convolved, |_, row| rows::normalize(row));
@@ -95,28 +98,50 @@ impl Kernel {
     }
 
     /// Passes the kernel of each band of items to `take`, with that band of `out`.
-    fn for_bands(&self, items: &Views, out: &mut Array2<f32>, take: impl Fn(ArrayView2<f32>, ArrayViewMut2<f32>) + Sync) {
+    fn for_bands(
+        &self,
+        items: &Views,
+        out: &mut Array2<f32>,
+        take: impl Fn(ArrayView2<f32>, ArrayViewMut2<f32>) + Sync,
+    ) {
         out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().enumerate().for_each(|(band, out)| {
             let (range, shape) = (BAND * band..BAND * band + out.nrows(), (out.nrows(), self.count));
             self.scratch.with(|scratch| {
                 scratch.resize(2 * shape.0 * shape.1, 0.0);
-                for ((packed, view), cosines) in self.views.iter().zip([&items.points, &items.convolved]).zip(scratch.chunks_mut(shape.0 * shape.1)) {
-                    packed.multiply(view.view().slice(s![range.clone(), ..]), ArrayViewMut2::from_shape(shape, cosines).expect("sized above"), false);
+                for ((packed, view), cosines) in
+                    self.views.iter().zip([&items.points, &items.convolved]).zip(scratch.chunks_mut(shape.0 * shape.1))
+                {
+                    packed.multiply(
+                        view.view().slice(s![range.clone(), ..]),
+                        ArrayViewMut2::from_shape(shape, cosines).expect("sized above"),
+                        false,
+                    );
                 }
                 // On the unit sphere, exp(-|a - b|^2 / 2) is exp(cosine - 1).
                 rows::exp(scratch);
                 let (kernel, other) = scratch.split_at_mut(shape.0 * shape.1);
-                vectorized(#[inline(always)] || {
-                    for ((kernel, other), item) in kernel.chunks_mut(self.count).zip(other.chunks_mut(self.count)).zip(range) {
-                        kernel.iter_mut().zip(&*other).for_each(|(sum, other)| *sum = (*sum + other) * (1.0 / std::f32::consts::E));
-                        let (Some(places), Some(layout)) = (&self.places, &items.layout) else { continue };
-                        other.fill(1.0);
-                        for (axis, own) in layout.row(item).iter().enumerate() {
-                            other.iter_mut().zip(rows::row(places, axis)).for_each(|(sum, place)| *sum += (own - place) * (own - place));
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for ((kernel, other), item) in
+                            kernel.chunks_mut(self.count).zip(other.chunks_mut(self.count)).zip(range)
+                        {
+                            kernel
+                                .iter_mut()
+                                .zip(&*other)
+                                .for_each(|(sum, other)| *sum = (*sum + other) * (1.0 / std::f32::consts::E));
+                            let (Some(places), Some(layout)) = (&self.places, &items.layout) else { continue };
+                            other.fill(1.0);
+                            for (axis, own) in layout.row(item).iter().enumerate() {
+                                other
+                                    .iter_mut()
+                                    .zip(rows::row(places, axis))
+                                    .for_each(|(sum, place)| *sum += (own - place) * (own - place));
+                            }
+                            kernel.iter_mut().zip(&*other).for_each(|(sum, squared)| *sum += 1.0 / squared);
                         }
-                        kernel.iter_mut().zip(&*other).for_each(|(sum, squared)| *sum += 1.0 / squared);
-                    }
-                });
+                    },
+                );
                 take(ArrayView2::from_shape(shape, kernel).expect("sized above"), out);
             });
         });
@@ -156,13 +181,17 @@ pub fn scores(views: &Views, labels: &Labels, params: &RidgeParams) -> Result<Ar
     let turns = members.iter().flat_map(|members| members.iter().enumerate()).sorted();
     let centres = turns.take(params.centres.max(2 * classes)).map(|(_, &item)| item).sorted().collect_vec();
     crate::memory::require_room("the ridge", 32 * centres.len().pow(2))?;
-    let targets = |items: &[usize]| Array2::from_shape_fn((items.len(), classes), |(at, class)| f32::from(labels.class(items[at]) == Some(class)));
+    let targets = |items: &[usize]| {
+        Array2::from_shape_fn((items.len(), classes), |(at, class)| f32::from(labels.class(items[at]) == Some(class)))
+    };
     let chosen = views.select(&centres)?;
     let kernel = Kernel::new(&chosen);
     let among = kernel.matrix(&chosen);
     let squares = |matrix: &Array2<f32>| matrix.pow2().sum_axis(Axis(1));
     // The inverse of a matrix is its whitener times that whitener's transpose.
-    let solved = |root: &Array2<f32>, right: Array2<f32>| dense::product(root.view(), dense::product(root.t(), right.view()).view());
+    let solved = |root: &Array2<f32>, right: Array2<f32>| {
+        dense::product(root.view(), dense::product(root.t(), right.view()).view())
+    };
     // A label's leverage is its own share in its item's scores.
     let (weights, leverages) = if centres.len() == labelled.len() {
         let root = factor::whitener(among.view(), params.penalty);
@@ -196,9 +225,11 @@ mod tests {
 
     #[test]
     fn a_labelled_item_is_scored_as_if_it_had_no_label() {
-        let view = |seed| Features::from_array(rows::mapped(random_matrix(30, 5, seed).view(), rows::normalize)).unwrap();
+        let view =
+            |seed| Features::from_array(rows::mapped(random_matrix(30, 5, seed).view(), rows::normalize)).unwrap();
         let views = Views { points: view(1), convolved: view(2), layout: Some(view(3)) };
-        let labels = Labels::new(&(0..30).map(|item| (item < 12).then(|| (item % 3).to_string())).collect_vec()).unwrap();
+        let labels =
+            Labels::new(&(0..30).map(|item| (item < 12).then(|| (item % 3).to_string())).collect_vec()).unwrap();
         let all = scores(&views, &labels, &RidgeParams::default()).unwrap();
         for item in 0..12 {
             let without = scores(&views, &labels.keeping(|other| other != item), &RidgeParams::default()).unwrap();

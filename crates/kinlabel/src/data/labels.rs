@@ -82,7 +82,10 @@ impl Labels {
             [] => "no item has a label".into(),
             [only, ..] => format!("every label is {only:?}"),
         };
-        require!(self.classes.len() >= 2, "{found}; label at least one item in each of two classes. `kinlabel suggest` picks items to label, and `kinlabel review` shows them");
+        require!(
+            self.classes.len() >= 2,
+            "{found}; label at least one item in each of two classes. `kinlabel suggest` picks items to label, and `kinlabel review` shows them"
+        );
         Ok(())
     }
 }

@@ -37,11 +37,20 @@ impl Prediction {
         Self { label: None, confidence: 0.0, status: Status::Skipped, runner_up: None, note: reason.into() }
     }
 
-    pub(crate) fn guessed([class, runner_up]: [usize; 2], confidence: f32, unfamiliar: bool, min_confidence: f64) -> Self {
+    pub(crate) fn guessed(
+        [class, runner_up]: [usize; 2],
+        confidence: f32,
+        unfamiliar: bool,
+        min_confidence: f64,
+    ) -> Self {
         // Rounded as in the files, so that the status agrees with the figure there.
         let confidence = (f64::from(confidence) * 1e4).round() / 1e4;
         // A threshold of 0 asks for no doubts at all.
-        let status = if confidence < min_confidence || (unfamiliar && min_confidence > 0.0) { Status::Unsure } else { Status::Predicted };
+        let status = if confidence < min_confidence || (unfamiliar && min_confidence > 0.0) {
+            Status::Unsure
+        } else {
+            Status::Predicted
+        };
         let note = if unfamiliar { "unlike every labelled class" } else { "" }.into();
         Self { label: Some(class), confidence: confidence as f32, status, runner_up: Some(runner_up), note }
     }
@@ -78,7 +87,10 @@ impl Predictions {
     pub fn probabilities(&self, items: std::ops::Range<usize>) -> Array2<f32> {
         let mut out = Array2::zeros((items.len(), self.classes.len()));
         out.outer_iter_mut().into_par_iter().zip(items).for_each(|(mut out, item)| {
-            let (Prediction { label: Some(label), confidence, .. }, Some(row)) = (&self.items[item], self.row_of[item]) else { return };
+            let (Prediction { label: Some(label), confidence, .. }, Some(row)) = (&self.items[item], self.row_of[item])
+            else {
+                return;
+            };
             let (own, others) = (confidence.max(1.001 / out.len() as f32), (out.len() - 1) as f32);
             out.zip_mut_with(&self.raw.row(row as usize), |out, raw| *out = raw + 1e-20);
             out[*label] = 0.0;

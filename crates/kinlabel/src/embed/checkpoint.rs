@@ -42,7 +42,10 @@ impl Checkpoint {
         if folder.join(CONFIG).exists() || (folder.is_dir() && known.is_none()) {
             return Self::from_files(|name| {
                 let path = folder.join(name);
-                require!(path.exists(), "{backbone} has no {name}; a backbone's folder holds {CONFIG}, {PREPROCESSOR} and {WEIGHTS}");
+                require!(
+                    path.exists(),
+                    "{backbone} has no {name}; a backbone's folder holds {CONFIG}, {PREPROCESSOR} and {WEIGHTS}"
+                );
                 Ok(path)
             });
         }
@@ -50,7 +53,9 @@ impl Checkpoint {
         let plain = |part: &str| part.starts_with(char::is_alphanumeric) && !part.contains(['/', '\\']);
         let Some((owner, model)) = id.split_once('/').filter(|(owner, model)| plain(owner) && plain(model)) else {
             let names = BACKBONES.map(|(name, _)| name).join(", ");
-            return Err(invalid!("there is no backbone {backbone:?}; use one of {names}, a Hugging Face id, or a folder"));
+            return Err(invalid!(
+                "there is no backbone {backbone:?}; use one of {names}, a Hugging Face id, or a folder"
+            ));
         };
         let failed = |error: HFError| {
             let message = format!(
@@ -72,7 +77,8 @@ impl Checkpoint {
     fn from_files(file: impl Fn(&str) -> Result<PathBuf>) -> Result<Self> {
         let json = |name: &str| {
             let path = file(name)?;
-            serde_json::from_str(&bytes::read_text(&path, limits::TABLE_BYTES)?).map_err(|error| invalid!("{error}").in_file(&path))
+            serde_json::from_str(&bytes::read_text(&path, limits::TABLE_BYTES)?)
+                .map_err(|error| invalid!("{error}").in_file(&path))
         };
         let config = json(CONFIG)?;
         Ok(Self { family: Family::of(&config)?, config, preprocessor: json(PREPROCESSOR)?, weights: file(WEIGHTS)? })
@@ -94,7 +100,9 @@ impl ProgressHandler for Download {
                 *shown = Some((self.run.task("download", (total_bytes >> 20) as usize), 0));
                 0
             }
-            ProgressEvent::Download(DownloadEvent::Progress { files }) => files.iter().map(|file| file.bytes_completed).sum(),
+            ProgressEvent::Download(DownloadEvent::Progress { files }) => {
+                files.iter().map(|file| file.bytes_completed).sum()
+            }
             ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, .. }) => *bytes_completed,
             ProgressEvent::Download(DownloadEvent::Complete) => return *shown = None,
             _ => 0,

@@ -35,9 +35,15 @@ impl Executor {
                 Operation::Linear { weights, residual, activation } => {
                     let engine = if input.value == Program::PIXELS { engines.first } else { engines.rest };
                     let (matrix, bias) = (weights.load)()?;
-                    Operation::Linear { weights: Linear::new(matrix.view(), &bias, activation, engine), residual, activation }
+                    Operation::Linear {
+                        weights: Linear::new(matrix.view(), &bias, activation, engine),
+                        residual,
+                        activation,
+                    }
                 }
-                Operation::Attention { heads, window, bias, mask } => Operation::Attention { heads, window, bias, mask },
+                Operation::Attention { heads, window, bias, mask } => {
+                    Operation::Attention { heads, window, bias, mask }
+                }
                 Operation::Constant(matrix) => Operation::Constant(matrix),
                 Operation::Copy => Operation::Copy,
                 Operation::MaxPool => Operation::MaxPool,
@@ -73,7 +79,8 @@ impl Executor {
 
     fn step(&self, step: &Step<Linear>, made: Value, mut out: ArrayViewMut2<f32>, workspace: &mut Workspace) {
         let source = self.view(step.input.value, &workspace.buffers);
-        let input = Rows { read: &step.input, values: source.to_slice().expect("standard layout"), width: source.ncols() };
+        let input =
+            Rows { read: &step.input, values: source.to_slice().expect("standard layout"), width: source.ncols() };
         let mut each_row = |out: ArrayViewMut2<f32>, make: fn(&[f32], &mut [f32])| {
             let width = out.ncols();
             for (index, out) in out.into_slice().expect("standard layout").chunks_mut(width).enumerate() {
@@ -102,7 +109,8 @@ impl Executor {
             Operation::Mean => out.assign(&source.mean_axis(Axis(0)).expect("a grid has cells")),
             Operation::Gate => each_row(out, |row, out| {
                 let (gates, values) = row.split_at(out.len());
-                itertools::izip!(out, gates, values).for_each(|(out, gate, value)| *out = gate / (1.0 + (-gate).exp()) * value);
+                itertools::izip!(out, gates, values)
+                    .for_each(|(out, gate, value)| *out = gate / (1.0 + (-gate).exp()) * value);
             }),
         }
     }
@@ -140,7 +148,8 @@ struct Rows<'a> {
 impl Input for Rows<'_> {
     fn row<'a>(&'a self, index: usize, scratch: &'a mut Vec<f32>) -> &'a [f32] {
         let own = [index as u32];
-        let picks = self.read.picks.as_ref().map_or(&own[..], |picks| picks.row(index).to_slice().expect("standard layout"));
+        let picks =
+            self.read.picks.as_ref().map_or(&own[..], |picks| picks.row(index).to_slice().expect("standard layout"));
         let rows = |first: u32, count: usize| &self.values[first as usize * self.width..][..count * self.width];
         if picks.len() == 1 && picks[0] != PADDING && self.read.norm.is_none() {
             return rows(picks[0], 1);

@@ -141,7 +141,11 @@ impl Embedder {
     }
 
     pub(crate) fn about_collection(&self, ids: &[String]) -> About {
-        About { provenance: serde_json::to_value(&self.provenance).ok(), collection: Some((ids.len(), about::hash(ids, &[]))), ..About::default() }
+        About {
+            provenance: serde_json::to_value(&self.provenance).ok(),
+            collection: Some((ids.len(), about::hash(ids, &[]))),
+            ..About::default()
+        }
     }
 
     /// Embeds the images on every thread and hands each result to `take`, in order.
@@ -174,7 +178,9 @@ impl Embedder {
 
     fn cached(&self, image: &Image, run: &Run) -> Option<Embedding> {
         let content = match *image {
-            Image::File(path) => match image::check_file(path).and_then(|()| self.cache.content_key(path, run).map_err(image::unreadable)) {
+            Image::File(path) => match image::check_file(path)
+                .and_then(|()| self.cache.content_key(path, run).map_err(image::unreadable))
+            {
                 Ok(content) => content,
                 Err(reason) => return Some(Err(reason)),
             },
@@ -193,7 +199,8 @@ impl Embedder {
         };
         // The key is of the very bytes that were decoded, in case the file changed since it was looked up.
         let from_bytes = |bytes: &[u8]| {
-            let result = image::decode(bytes, preprocessing.side(), |picture| preprocessing.apply(&picture)).and_then(infer);
+            let result =
+                image::decode(bytes, preprocessing.side(), |picture| preprocessing.apply(&picture)).and_then(infer);
             self.cache.put(self.key_of(Key::of_bytes(bytes)), &result, run);
             result
         };
@@ -208,7 +215,8 @@ impl Embedder {
 fn load(checkpoint: &Checkpoint, preprocessing: &Preprocessing, engines: Engines) -> Result<Executor> {
     let bytes = bytes::read(&checkpoint.weights)?;
     let build = || {
-        let file = SafeTensors::deserialize(&bytes).map_err(|error| invalid!("the weights are damaged ({error}); fetch them again"))?;
+        let file = SafeTensors::deserialize(&bytes)
+            .map_err(|error| invalid!("the weights are damaged ({error}); fetch them again"))?;
         let program = checkpoint.family.describe(&checkpoint.config, &file, preprocessing.grid())?;
         require!(program.shapes.iter().all(|(rows, width)| rows * width > 0), "config.json describes an empty layer");
         Executor::new(program, engines)

@@ -42,7 +42,8 @@ impl Engines {
     /// The engines for `precision`, or for `f32` if this processor has none.
     pub fn new(precision: Precision, own_kernels: bool) -> Self {
         let with = |word_values| Engine::available(own_kernels).find(|engine| engine.word_values() == word_values);
-        let engine = |word_values| with(word_values).or_else(|| with(1)).expect("the library multiplies floats anywhere");
+        let engine =
+            |word_values| with(word_values).or_else(|| with(1)).expect("the library multiplies floats anywhere");
         match precision {
             Precision::Auto | Precision::F32 => Self { first: engine(1), rest: engine(1) },
             Precision::Int16 => Self { first: engine(2), rest: engine(2) },

@@ -33,7 +33,9 @@ impl Preprocessing {
     /// Whatever `config` leaves out is as in the family's published checkpoints.
     pub(super) fn new(family: Family, config: &Json) -> Result<Self> {
         let number = |value: &Json| value.as_u64().map(|number| number as usize);
-        let pair = |value: &Json| number(value).map(|side| [side; 2]).or_else(|| Some([number(&value["width"])?, number(&value["height"])?]));
+        let pair = |value: &Json| {
+            number(value).map(|side| [side; 2]).or_else(|| Some([number(&value["width"])?, number(&value["height"])?]))
+        };
         let enabled = |name: &str, default: bool| config[name].as_bool().unwrap_or(default);
         let size = &config["size"];
         let keeps_shape = matches!(family, Family::Dinov2 | Family::Resnet) && size["height"].is_null();
@@ -56,13 +58,16 @@ impl Preprocessing {
         let channels = |name: &str, imagenet: [f32; 3]| match &config[name] {
             Json::Null => Ok(if family == Family::Vit { [0.5; 3] } else { imagenet }),
             Json::Number(all) => Ok([all.as_f64().unwrap_or_default() as f32; 3]),
-            each => <[f32; 3]>::deserialize(each).map_err(|_| invalid!("{name} in preprocessor_config.json is not three numbers")),
+            each => <[f32; 3]>::deserialize(each)
+                .map_err(|_| invalid!("{name} in preprocessor_config.json is not three numbers")),
         };
         let (mut mean, mut spread) = ([0.0; 3], [1.0; 3]);
         if enabled("do_normalize", true) {
-            (mean, spread) = (channels("image_mean", [0.485, 0.456, 0.406])?, channels("image_std", [0.229, 0.224, 0.225])?);
+            (mean, spread) =
+                (channels("image_mean", [0.485, 0.456, 0.406])?, channels("image_std", [0.229, 0.224, 0.225])?);
         }
-        let rescale = if enabled("do_rescale", true) { config["rescale_factor"].as_f64().unwrap_or(1.0 / 255.0) } else { 1.0 };
+        let rescale =
+            if enabled("do_rescale", true) { config["rescale_factor"].as_f64().unwrap_or(1.0 / 255.0) } else { 1.0 };
         let filter = config["resample"].as_u64().unwrap_or(if family == Family::Vit { 2 } else { 3 });
         let (scale, shift) = (spread.map(|spread| rescale as f32 / spread), [0, 1, 2].map(|c| -mean[c] / spread[c]));
         Ok(Self { short_side, resized, kept, filter, scale, shift })
@@ -79,7 +84,8 @@ impl Preprocessing {
 
     pub(super) fn apply(&self, picture: &Picture) -> Vec<f32> {
         let full = [picture.full_size.0 as usize, picture.full_size.1 as usize];
-        let resized = self.short_side.map_or(self.resized, |short| full.map(|side| short * side / full[0].min(full[1])));
+        let resized =
+            self.short_side.map_or(self.resized, |short| full.map(|side| short * side / full[0].min(full[1])));
         let algorithm = match self.filter {
             0 => ResizeAlg::Nearest,
             1 => ResizeAlg::Convolution(FilterType::Lanczos3),

@@ -67,9 +67,18 @@ pub enum Operation<W> {
     Constant(Array2<f32>),
     Copy,
     /// `activation(input * weights + bias + residual)`.
-    Linear { weights: W, residual: Option<Value>, activation: Activation },
+    Linear {
+        weights: W,
+        residual: Option<Value>,
+        activation: Activation,
+    },
     /// The input holds query, key and value side by side. See [`crate::kernels::attention::Attention`].
-    Attention { heads: usize, window: usize, bias: Option<Array3<f32>>, mask: Option<Array3<f32>> },
+    Attention {
+        heads: usize,
+        window: usize,
+        bias: Option<Array3<f32>>,
+        mask: Option<Array3<f32>>,
+    },
     /// The largest of the picked rows, column by column.
     MaxPool,
     /// The mean of all rows.

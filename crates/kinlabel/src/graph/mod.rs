@@ -59,7 +59,9 @@ pub fn from_lists(lists: &RankedLists, params: &GraphParams, run: &Run) -> Resul
         heads.par_chunks_mut(k).for_each(<[u32]>::sort_unstable);
         let head = |item: u32| &heads[item as usize * k..][..k];
         // No self-loops here: the classifiers add their own.
-        let keep = |item: u32, other: u32| item != other && (kind == GraphKind::Knn || head(other).binary_search(&item).is_ok());
+        let keep = |item: u32, other: u32| {
+            item != other && (kind == GraphKind::Knn || head(other).binary_search(&item).is_ok())
+        };
         let row = |item: u32| head(item).iter().filter(move |&&other| keep(item, other)).map(|&other| (other, 1.0));
         Ok(Graph::trusted(Sparse::in_parallel(lists.items(), |item| row(item as u32))))
     })

@@ -48,7 +48,8 @@ impl About {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let about = Self::parse(&bytes::read_text(&path, limits::TABLE_BYTES)?).map_err(|error| error.in_file(&path))?;
+        let about =
+            Self::parse(&bytes::read_text(&path, limits::TABLE_BYTES)?).map_err(|error| error.in_file(&path))?;
         Ok(if about.check == hash(ids, first_row) { about } else { Self::default() })
     }
 

@@ -32,7 +32,11 @@ fn from_array(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
     if rows.nrows() == 2 && rows.ncols() > 3 {
         rows = rows.reversed_axes();
     }
-    require!([2, 3].contains(&rows.ncols()), "the array has {} columns; give a source, a target and perhaps a weight", rows.ncols());
+    require!(
+        [2, 3].contains(&rows.ncols()),
+        "the array has {} columns; give a source, a target and perhaps a weight",
+        rows.ncols()
+    );
     let matcher = Matcher::new(ids, &[]);
     let items: Vec<u32> = match ids::find(path, None)? {
         Some((own, _)) => own.iter().map(|id| item(&matcher, id)).try_collect()?,
@@ -40,9 +44,14 @@ fn from_array(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
     };
     let end = |value: f64| {
         let found = items.get(value as usize).filter(|_| value >= 0.0 && value.fract() == 0.0);
-        found.copied().ok_or_else(|| invalid!("an edge ends at {value}, but the {} items are numbered from 0", items.len()))
+        found
+            .copied()
+            .ok_or_else(|| invalid!("an edge ends at {value}, but the {} items are numbered from 0", items.len()))
     };
-    rows.rows().into_iter().map(|row| Ok((end(row[0])?, end(row[1])?, row.get(2).map_or(1.0, |&weight| weight as f32)))).collect()
+    rows.rows()
+        .into_iter()
+        .map(|row| Ok((end(row[0])?, end(row[1])?, row.get(2).map_or(1.0, |&weight| weight as f32))))
+        .collect()
 }
 
 fn from_table(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
@@ -51,12 +60,17 @@ fn from_table(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
         let row = row?;
         let ends = [0, 1].map(|column| item(&matcher, unguard(row.cell(column))));
         // A title or a header names no item at all.
-        if edges.is_empty() && row.line <= 30 && ends.iter().all(Result::is_err) && row.cell(2).parse::<f32>().is_err() {
+        if edges.is_empty() && row.line <= 30 && ends.iter().all(Result::is_err) && row.cell(2).parse::<f32>().is_err()
+        {
             continue;
         }
         let [source, target] = ends.map(|end| end.map_err(|error| invalid!("line {}: {error}", row.line)));
         let weight = if row.cell(2).is_empty() { Ok(1.0) } else { row.cell(2).replace(',', ".").parse() };
-        edges.push((source?, target?, weight.map_err(|_| invalid!("line {}: the weight {:?} is not a number", row.line, row.cell(2)))?));
+        edges.push((
+            source?,
+            target?,
+            weight.map_err(|_| invalid!("line {}: the weight {:?} is not a number", row.line, row.cell(2)))?,
+        ));
     }
     require!(!edges.is_empty(), "no line holds an edge between two items, which have ids such as {:?}", matcher.id(0));
     Ok(edges)
@@ -79,7 +93,9 @@ pub fn write(path: &Path, graph: &Graph, names: &[String], outputs: &mut Outputs
     outputs.add(path, |out| {
         let mut writer = table::writer(path, out);
         writer.write_record(["source", "target"])?;
-        graph.edges().try_for_each(|(source, target, _)| writer.write_record([&*names[source as usize], &*names[target as usize]]))?;
+        graph.edges().try_for_each(|(source, target, _)| {
+            writer.write_record([&*names[source as usize], &*names[target as usize]])
+        })?;
         writer.flush()
     })
 }

@@ -15,11 +15,18 @@ const UNSURE: &str = "_unsure";
 /// Refuses a folder that holds anything but an earlier export, since it will be replaced.
 pub fn check(folder: &Path) -> Result<()> {
     require!(!folder.is_file(), "{} is a file; give a folder for the links", folder.display());
-    let (ours, entries) = (folder.join(EXPORT_MARKER).exists(), walkdir::WalkDir::new(folder).min_depth(1).into_iter().flatten());
+    let (ours, entries) =
+        (folder.join(EXPORT_MARKER).exists(), walkdir::WalkDir::new(folder).min_depth(1).into_iter().flatten());
     // File browsers leave such files wherever they look.
-    let litter = |entry: &walkdir::DirEntry| [EXPORT_MARKER, ".DS_Store", "Thumbs.db", "desktop.ini"].iter().any(|name| entry.file_name() == *name);
+    let litter = |entry: &walkdir::DirEntry| {
+        [EXPORT_MARKER, ".DS_Store", "Thumbs.db", "desktop.ini"].iter().any(|name| entry.file_name() == *name)
+    };
     let foreign = { entries }.find(|entry| !ours || (entry.file_type().is_file() && !litter(entry)));
-    require!(foreign.is_none(), "{} is not a link that kinlabel made; export to a new or empty folder", foreign.as_ref().map_or(folder, |entry| entry.path()).display());
+    require!(
+        foreign.is_none(),
+        "{} is not a link that kinlabel made; export to a new or empty folder",
+        foreign.as_ref().map_or(folder, |entry| entry.path()).display()
+    );
     super::output::check(&[folder.join(EXPORT_MARKER)], &[])
 }
 
@@ -27,8 +34,12 @@ pub fn check(folder: &Path) -> Result<()> {
 fn place(folder: &Path, text: &str, taken: &mut HashSet<String>) -> PathBuf {
     let safe = text.replace(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter), "_");
     let safe = safe[safe.ceil_char_boundary(safe.len().saturating_sub(200))..].trim_matches(['.', ' ']);
-    let names = (1..).map(|number| if number == 1 && !safe.is_empty() { safe.into() } else { format!("{number}-{safe}") });
-    names.map(|name| folder.join(name)).find(|path| taken.insert(path.to_string_lossy().to_lowercase())).expect("there is no last name")
+    let names =
+        (1..).map(|number| if number == 1 && !safe.is_empty() { safe.into() } else { format!("{number}-{safe}") });
+    names
+        .map(|name| folder.join(name))
+        .find(|path| taken.insert(path.to_string_lossy().to_lowercase()))
+        .expect("there is no last name")
 }
 
 pub fn write(folder: &Path, predictions: &Predictions, images: &[PathBuf]) -> Result<()> {
@@ -45,7 +56,8 @@ pub fn write(folder: &Path, predictions: &Predictions, images: &[PathBuf]) -> Re
         let (new, mut taken) = (beside.path().join("new"), HashSet::from([UNSURE.to_string()]));
         fs::create_dir(&new)?;
         fs::write(new.join(EXPORT_MARKER), "")?;
-        let classes: Vec<PathBuf> = predictions.classes.iter().map(|class| place(Path::new(""), class, &mut taken)).collect();
+        let classes: Vec<PathBuf> =
+            predictions.classes.iter().map(|class| place(Path::new(""), class, &mut taken)).collect();
         for ((id, prediction), image) in predictions.ids.iter().zip(&predictions.items).zip(images) {
             let Some(class) = prediction.label else { continue };
             let home = new.join(if prediction.status == Status::Unsure { UNSURE } else { "" }).join(&classes[class]);

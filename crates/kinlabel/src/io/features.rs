@@ -43,13 +43,19 @@ pub fn read(path: &Path, ids_file: Option<&Path>, run: &Run) -> Result<FeatureFi
         "csv" | "tsv" | "txt" | "xlsx" | "xls" | "ods" => features_table::read(path, run),
         _ => {
             std::fs::metadata(path).map_err(crate::Error::reading(path))?;
-            Err(invalid!("this is neither a folder of images nor features in .npy, .npz, .csv, .tsv, .parquet or .safetensors"))
+            Err(invalid!(
+                "this is neither a folder of images nor features in .npy, .npz, .csv, .tsv, .parquet or .safetensors"
+            ))
         }
     };
     let mut file = file.map_err(|error| error.in_file(path))?;
     match &file.ids {
         Some(own) => {
-            require!(ids_file.is_none(), "{} has ids of its own, so --ids would have no effect; leave it out", path.display());
+            require!(
+                ids_file.is_none(),
+                "{} has ids of its own, so --ids would have no effect; leave it out",
+                path.display()
+            );
             ids::check(own, file.features.items()).map_err(|error| error.in_file(path))?;
         }
         None => file.ids = Some(ids::of_rows(path, ids_file, file.features.items())?),
@@ -84,11 +90,14 @@ pub fn choose<'a>(matrices: &[&'a str]) -> Result<&'a str> {
     require!(!matrices.is_empty(), "there is no matrix of numbers; save one with a row for each item");
     let named = matrices.iter().filter(|name| FEATURE_NAMES.contains(&plain_name(name).as_str())).exactly_one().ok();
     let chosen = matrices.iter().exactly_one().ok().or(named).copied();
-    chosen.ok_or_else(|| invalid!("cannot tell which of {} holds the features; name it `features`", first_few(matrices.iter().sorted())))
+    chosen.ok_or_else(|| {
+        invalid!("cannot tell which of {} holds the features; name it `features`", first_few(matrices.iter().sorted()))
+    })
 }
 
 fn from_npz(bytes: &[u8]) -> Result<FeatureFile> {
-    let damaged = |error: &dyn std::fmt::Display| invalid!("not a whole .npz archive ({error}); save it with numpy.savez");
+    let damaged =
+        |error: &dyn std::fmt::Display| invalid!("not a whole .npz archive ({error}); save it with numpy.savez");
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
     let mut arrays = Vec::new();
     for index in 0..archive.len() {
@@ -99,23 +108,36 @@ fn from_npz(bytes: &[u8]) -> Result<FeatureFile> {
         let name = String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_string();
         arrays.push((name, content));
     }
-    let ids = match arrays.iter().filter(|(name, _)| names_ids(name) || ["names", "paths", "filenames"].contains(&&**name)).collect_vec()[..] {
+    let ids = match arrays
+        .iter()
+        .filter(|(name, _)| names_ids(name) || ["names", "paths", "filenames"].contains(&&**name))
+        .collect_vec()[..]
+    {
         [] => None,
         ref named => {
             let is_vector = |content: &[u8]| Npy::parse(content).map_or(true, |array| array.shape().len() == 1);
-            named.iter().find(|(_, content)| is_vector(content)).map(|(_, content)| Npy::parse(content)?.texts()).transpose()?
+            named
+                .iter()
+                .find(|(_, content)| is_vector(content))
+                .map(|(_, content)| Npy::parse(content)?.texts())
+                .transpose()?
         }
     };
-    let is_matrix = |content: &[u8]| Npy::parse(content).is_ok_and(|array| !array.is_text() && matrix_shape(&array.shape()).is_ok());
-    let matrices = arrays.iter().filter(|(_, content)| arrays.len() == 1 || is_matrix(content)).map(|(name, _)| name.as_str());
+    let is_matrix = |content: &[u8]| {
+        Npy::parse(content).is_ok_and(|array| !array.is_text() && matrix_shape(&array.shape()).is_ok())
+    };
+    let matrices =
+        arrays.iter().filter(|(_, content)| arrays.len() == 1 || is_matrix(content)).map(|(name, _)| name.as_str());
     let chosen = choose(&matrices.collect_vec())?.to_string();
     let (_, content) = arrays.into_iter().find(|(name, _)| *name == chosen).expect("chosen among these");
     Ok(FeatureFile::new(from_npy(Bytes::Read(content))?, ids))
 }
 
 fn from_safetensors(bytes: &[u8]) -> Result<FeatureFile> {
-    let file = SafeTensors::deserialize(bytes).map_err(|error| invalid!("not a whole safetensors file ({error}); save it again"))?;
-    let matrices = file.iter().filter(|(_, tensor)| matrix_shape(tensor.shape()).is_ok()).map(|(name, _)| name).collect_vec();
+    let file = SafeTensors::deserialize(bytes)
+        .map_err(|error| invalid!("not a whole safetensors file ({error}); save it again"))?;
+    let matrices =
+        file.iter().filter(|(_, tensor)| matrix_shape(tensor.shape()).is_ok()).map(|(name, _)| name).collect_vec();
     let tensor = file.tensor(choose(&matrices)?).expect("chosen among these");
     let (items, dimensions) = matrix_shape(tensor.shape())?;
     Features::check_size(items, dimensions)?;

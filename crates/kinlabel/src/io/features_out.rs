@@ -21,7 +21,13 @@ pub fn paths(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// `values` yields the bytes of a row of `f32` for each id.
-pub fn write(path: &Path, ids: &[String], dimensions: usize, mut values: impl Read, outputs: &mut Outputs) -> Result<()> {
+pub fn write(
+    path: &Path,
+    ids: &[String],
+    dimensions: usize,
+    mut values: impl Read,
+    outputs: &mut Outputs,
+) -> Result<()> {
     if paths(path)?.len() > 1 {
         ids::write_beside(path, ids, outputs)?;
     }
@@ -67,7 +73,12 @@ pub fn write(path: &Path, ids: &[String], dimensions: usize, mut values: impl Re
     })
 }
 
-fn in_batches(ids: &[String], dimensions: usize, mut values: impl Read, mut write: impl FnMut(&[String], &[f32]) -> io::Result<()>) -> io::Result<()> {
+fn in_batches(
+    ids: &[String],
+    dimensions: usize,
+    mut values: impl Read,
+    mut write: impl FnMut(&[String], &[f32]) -> io::Result<()>,
+) -> io::Result<()> {
     let mut rows = Vec::new();
     ids.chunks(BATCH / dimensions).try_for_each(|ids| {
         rows.resize(ids.len() * dimensions, 0.0);

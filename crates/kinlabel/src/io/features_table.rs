@@ -36,14 +36,17 @@ pub fn roles(columns: &[Column], run: &Run) -> (Option<usize>, Vec<usize>) {
     let rank = |at: usize| {
         let Column { name, numeric, could_be_ids } = &columns[at];
         let text = !numeric && *could_be_ids && !names_labels(name);
-        [names_ids(name) && text, names_ids(name), text, is_counter(at), !numeric && at == 0 && !names_labels(name)].iter().position(|&fits| fits)
+        [names_ids(name) && text, names_ids(name), text, is_counter(at), !numeric && at == 0 && !names_labels(name)]
+            .iter()
+            .position(|&fits| fits)
     };
     let id = (0..columns.len()).filter_map(|at| Some((rank(at)?, at))).min().map(|(_, at)| at);
     let is_feature = |&at: &usize| {
         let name = &columns[at].name;
         columns[at].numeric && !names_labels(name) && !names_ids(name) && !is_counter(at)
     };
-    let (features, others): (Vec<usize>, Vec<usize>) = (0..columns.len()).filter(|&at| Some(at) != id).partition(is_feature);
+    let (features, others): (Vec<usize>, Vec<usize>) =
+        (0..columns.len()).filter(|&at| Some(at) != id).partition(is_feature);
     if !others.is_empty() {
         let named = others.iter().map(|&at| format!("{} {:?}", at + 1, columns[at].name));
         run.notice(format!("these columns are not features and were left out: {}", first_few(named)));
@@ -60,10 +63,15 @@ pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
     let width = width.ok_or_else(|| invalid!("the table holds no numbers; give a row of features for each item"))?;
     Features::check_size(1, width - 1)?;
 
-    let is_numeric = |rows: &[Row], at: usize| 2 * rows.iter().filter(|row| number(row.cell(at)).is_some()).count() > rows.len();
-    let first_data = sample.iter().position(|row| 2 * numbers(row) >= row.width() && row.filled() >= width.min(2) && !is_header(row, &sample));
-    let first_data = first_data.or_else(|| sample.iter().position(|row| numbers(row) > 0 && row.width() == width)).unwrap_or(0);
-    let header = sample.drain(..first_data).next_back().filter(|row| row.width() + 1 >= width && row.filled() >= width.min(2));
+    let is_numeric =
+        |rows: &[Row], at: usize| 2 * rows.iter().filter(|row| number(row.cell(at)).is_some()).count() > rows.len();
+    let first_data = sample
+        .iter()
+        .position(|row| 2 * numbers(row) >= row.width() && row.filled() >= width.min(2) && !is_header(row, &sample));
+    let first_data =
+        first_data.or_else(|| sample.iter().position(|row| numbers(row) > 0 && row.width() == width)).unwrap_or(0);
+    let header =
+        sample.drain(..first_data).next_back().filter(|row| row.width() + 1 >= width && row.filled() >= width.min(2));
     // R leaves the name of its id column out altogether.
     let missing = header.as_ref().map_or(0, |header| width.saturating_sub(header.cells.len()));
     let whole = |at: usize| sample.iter().all(|row| row.cell(at).parse::<i64>().is_ok());
@@ -73,7 +81,11 @@ pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
         // Without a header, whole numbers are ids only if they stand out from the rest.
         let stands_out = || header.is_some() || !(1..width).any(whole);
         let distinct = || sample.iter().map(|row| row.cell(at)).all_unique();
-        Column { name: name.into(), numeric, could_be_ids: (!numeric || whole(at) && width > 1 && stands_out()) && distinct() }
+        Column {
+            name: name.into(),
+            numeric,
+            could_be_ids: (!numeric || whole(at) && width > 1 && stands_out()) && distinct(),
+        }
     };
     let (id, columns) = roles(&(0..width).map(column).collect_vec(), run);
     require!(!columns.is_empty(), "the table has no column of numbers; give a row of features for each item");
@@ -95,8 +107,10 @@ fn is_header(row: &Row, sample: &[Row]) -> bool {
     let cells = (0..row.width()).map(|at| row.cell(at)).filter(|cell| number(cell).is_some()).collect_vec();
     let counts_from = |first: usize| cells.iter().zip(first..).all(|(cell, at)| *cell == at.to_string());
     let named = (0..row.width()).any(|at| names_ids(row.cell(at))) || row.cell(0).is_empty();
-    let fractions = || sample.iter().any(|row| row.cells.iter().any(|cell| number(cell).is_some_and(|value| value.fract() != 0.0)));
-    let leads = sample.iter().take_while(|earlier| earlier.line < row.line).all(|earlier| earlier.filled() < row.filled());
+    let fractions =
+        || sample.iter().any(|row| row.cells.iter().any(|cell| number(cell).is_some_and(|value| value.fract() != 0.0)));
+    let leads =
+        sample.iter().take_while(|earlier| earlier.line < row.line).all(|earlier| earlier.filled() < row.filled());
     leads && (counts_from(0) || counts_from(1)) && (named || cells.len() > 3 || cells.len() > 1 && fractions())
 }
 
@@ -111,7 +125,11 @@ fn parse_row(row: &Row, width: usize, columns: &[usize], out: &mut [f32]) -> Res
         let cell = row.cell(column);
         *out = number(cell).filter(|value| value.is_finite()).ok_or_else(|| {
             let cell: String = cell.chars().take(50).collect();
-            invalid!("the row on line {} has {cell:?} in column {}, not a finite number; correct or remove that row", row.line, column + 1)
+            invalid!(
+                "the row on line {} has {cell:?} in column {}, not a finite number; correct or remove that row",
+                row.line,
+                column + 1
+            )
         })?;
     }
     Ok(())

@@ -17,7 +17,10 @@ pub const EXPORT_MARKER: &str = ".kinlabel-export";
 /// Whether a lower-case extension is an image's. Formats that we cannot decode count too, so that each such file gets
 /// a `skipped` row rather than vanishing.
 pub fn is_image_extension(extension: &str) -> bool {
-    const READ: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif", "pbm", "pgm", "ppm", "pnm"];
+    const READ: &[&str] = &[
+        "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif", "pbm", "pgm",
+        "ppm", "pnm",
+    ];
     const UNREAD: &[&str] = &["avif", "jxl", "jp2"];
     READ.contains(&extension) || UNREAD.contains(&extension)
 }
@@ -62,7 +65,12 @@ pub fn list(root: &Path, run: &Run) -> Result<ImageFolder> {
         let kind = fs::metadata(&real).ok().map(|about| about.file_type());
         walk.entry(id, path, real, kind, run);
     }
-    require!(walk.images.len() <= limits::ITEMS, "{} holds more images than the limit of {}", root.display(), limits::ITEMS);
+    require!(
+        walk.images.len() <= limits::ITEMS,
+        "{} holds more images than the limit of {}",
+        root.display(),
+        limits::ITEMS
+    );
     require!(
         !walk.images.is_empty(),
         "there are no images below {}; kinlabel reads JPEG, PNG, WebP, TIFF, BMP, GIF and HEIC files",
@@ -101,7 +109,8 @@ impl Walk {
 
     fn entry(&mut self, id: String, path: PathBuf, real: PathBuf, kind: Option<fs::FileType>, run: &Run) {
         if kind.is_some_and(|kind| kind.is_dir()) {
-            let ours = path.join(EXPORT_MARKER).exists() || ["settings.toml", "summary.json"].iter().all(|name| path.join(name).exists());
+            let ours = path.join(EXPORT_MARKER).exists()
+                || ["settings.toml", "summary.json"].iter().all(|name| path.join(name).exists());
             // A link to a folder above one that we are in would bring in everything beside it.
             let encloses = || path.is_symlink() && self.visited.iter().any(|seen| seen.starts_with(&real));
             if ours || self.visited.contains(&real) || encloses() {
@@ -122,6 +131,8 @@ impl Walk {
 
 /// A file name as text, with each byte that is not UTF-8 spelled out so that two names never share an id.
 fn readable(name: &[u8]) -> String {
-    let spelled = |chunk: std::str::Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().iter().map(|byte| format!("%{byte:02X}")).join(""));
+    let spelled = |chunk: std::str::Utf8Chunk| {
+        format!("{}{}", chunk.valid(), chunk.invalid().iter().map(|byte| format!("%{byte:02X}")).join(""))
+    };
     name.utf8_chunks().map(spelled).collect()
 }

@@ -57,7 +57,9 @@ pub fn check(ids: &[String], rows: usize) -> Result<()> {
     for (row, id) in ids.iter().enumerate() {
         require!(!id.is_empty(), "row {row} (counting from 0) has no id; give each row one");
         if let Some(first) = first_row.insert(id, row) {
-            return Err(invalid!("rows {first} and {row} (counting from 0) both have the id {id:?}; make the ids distinct"));
+            return Err(invalid!(
+                "rows {first} and {row} (counting from 0) both have the id {id:?}; make the ids distinct"
+            ));
         }
     }
     Ok(())

@@ -89,9 +89,11 @@ fn jpeg(bytes: &[u8], side: u32, share: &mut MemoryShare) -> Result<Picture, Rea
     if inks {
         // JPEG stores inks inverted.
         let light = |ink: u8, black: u8| ((u32::from(ink) * u32::from(black) + 127) / 255) as u8;
-        data = data.as_chunks::<4>().0.iter().flat_map(|&[c, m, y, k]| [light(c, k), light(m, k), light(y, k)]).collect();
+        data =
+            data.as_chunks::<4>().0.iter().flat_map(|&[c, m, y, k]| [light(c, k), light(m, k), light(y, k)]).collect();
     }
-    let pixels = RgbImage::from_raw(decoded.width as u32, decoded.height as u32, data).ok_or_else(|| damaged("wrong size"))?;
+    let pixels =
+        RgbImage::from_raw(decoded.width as u32, decoded.height as u32, data).ok_or_else(|| damaged("wrong size"))?;
     let orientation = decoder.exif_orientation().and_then(Orientation::from_exif).unwrap_or(Orientation::NoTransforms);
     let turned = matches!(orientation.to_exif(), 5..=8);
     let full_size = if turned { (height, width) } else { (width, height) };
@@ -101,7 +103,8 @@ fn jpeg(bytes: &[u8], side: u32, share: &mut MemoryShare) -> Result<Picture, Rea
 fn heic(bytes: &[u8], share: &mut MemoryShare) -> Result<Picture, Reason> {
     let about = heic_rs::probe(bytes).map_err(damaged)?;
     share.reserve(about.width, about.height, 12)?;
-    let options = heic_rs::DecodeOptions::default().with_layout(heic_rs::PixelLayout::Rgb8).with_max_pixels(Some(limits::PIXELS));
+    let options =
+        heic_rs::DecodeOptions::default().with_layout(heic_rs::PixelLayout::Rgb8).with_max_pixels(Some(limits::PIXELS));
     let decoded = heic_rs::decode(bytes, &options).map_err(damaged)?;
     Ok(RgbImage::from_raw(decoded.width, decoded.height, decoded.data).ok_or_else(|| damaged("wrong size"))?.into())
 }
@@ -149,7 +152,8 @@ fn to_bytes<T: Copy + Into<f64>>(samples: &[T]) -> Vec<u8> {
     let finite = samples.iter().map(|&sample| sample.into()).filter(|sample| sample.is_finite());
     let (low, high) = finite.fold((f64::MAX, f64::MIN), |(low, high), sample| (low.min(sample), high.max(sample)));
     let nominal = [1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0].into_iter().find(|&white| low >= 0.0 && high <= white);
-    let (black, white) = nominal.filter(|white| low == high || high - low >= white / 4.0).map_or((low, high), |white| (0.0, white));
+    let (black, white) =
+        nominal.filter(|white| low == high || high - low >= white / 4.0).map_or((low, high), |white| (0.0, white));
     let factor = 255.0 / (white - black);
     samples.iter().map(|&sample| ((sample.into() - black) * factor + 0.5) as u8).collect()
 }

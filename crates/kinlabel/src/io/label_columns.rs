@@ -10,10 +10,27 @@ use crate::Result;
 use crate::error::{invalid, require};
 
 const ID_NAMES: &[&str] = &[
-    "id", "ids", "file", "files", "filename", "filepath", "image", "images", "imageid", "imagename", "imagepath",
-    "imagefile", "img", "path", "photo", "picture", "item", "itemid",
+    "id",
+    "ids",
+    "file",
+    "files",
+    "filename",
+    "filepath",
+    "image",
+    "images",
+    "imageid",
+    "imagename",
+    "imagepath",
+    "imagefile",
+    "img",
+    "path",
+    "photo",
+    "picture",
+    "item",
+    "itemid",
 ];
-const LABEL_NAMES: &[&str] = &["label", "labels", "class", "classes", "classname", "species", "category", "target", "tag"];
+const LABEL_NAMES: &[&str] =
+    &["label", "labels", "class", "classes", "classname", "species", "category", "target", "tag"];
 /// How far down a header may lie, below titles and remarks.
 const HEADER_WITHIN: usize = 30;
 
@@ -47,15 +64,26 @@ impl Layout {
         let (names, data) = (header.map(|header| &rows[header]), &rows[first_data..]);
         let width = names.into_iter().chain(data).map(Row::width).max().unwrap_or(0);
         let name = |column: usize| names.map_or("", |names| names.cell(column));
-        let used: Vec<usize> = (0..width).filter(|&c| !name(c).is_empty() || data.iter().any(|row| !row.cell(c).is_empty())).collect();
-        let describe = || first_few(used.iter().map(|&c| format!("{} {:?}", c + 1, names.or(data.first()).map_or("", |row| row.cell(c)))));
+        let used: Vec<usize> =
+            (0..width).filter(|&c| !name(c).is_empty() || data.iter().any(|row| !row.cell(c).is_empty())).collect();
+        let describe = || {
+            first_few(
+                used.iter().map(|&c| format!("{} {:?}", c + 1, names.or(data.first()).map_or("", |row| row.cell(c)))),
+            )
+        };
         let unclear = |what: &str| {
-            invalid!("cannot tell which column holds the {what}. The columns are {}; name them with --id-column and --label-column", describe())
+            invalid!(
+                "cannot tell which column holds the {what}. The columns are {}; name them with --id-column and --label-column",
+                describe()
+            )
         };
         let chosen = |wanted: &str| {
             let by_name = (0..width).find(|&c| name(c) == wanted.trim()).or_else(|| column_named(names?, wanted));
-            let by_number = wanted.parse::<usize>().ok().filter(|number| (1..=width).contains(number)).map(|number| number - 1);
-            by_name.or(by_number).ok_or_else(|| invalid!("there is no column {wanted:?}. The columns are {}", describe()))
+            let by_number =
+                wanted.parse::<usize>().ok().filter(|number| (1..=width).contains(number)).map(|number| number - 1);
+            by_name
+                .or(by_number)
+                .ok_or_else(|| invalid!("there is no column {wanted:?}. The columns are {}", describe()))
         };
         require!(used.len() >= 2, "there is only one column; give an id and a label on each line");
 
@@ -70,8 +98,11 @@ impl Layout {
                 let textual = |&c: &usize| sample().any(|row| row.cell(c).parse::<f64>().is_err() && fits(row, c));
                 let known = |&c: &usize| names_ids(name(c));
                 let best = free().max_set_by_key(|c| (known(c) && reach(c) > 0, textual(c), known(c), reach(c)));
-                let agree = |row: &Row| best.iter().map(|&c| matcher.candidates(row.cell(c))).filter(|found| found.len() == 1).all_equal();
-                let unambiguous = |&c: &usize| sample().filter(|row| matcher.candidates(row.cell(c)).len() == 1).count();
+                let agree = |row: &Row| {
+                    best.iter().map(|&c| matcher.candidates(row.cell(c))).filter(|found| found.len() == 1).all_equal()
+                };
+                let unambiguous =
+                    |&c: &usize| sample().filter(|row| matcher.candidates(row.cell(c)).len() == 1).count();
                 // Without a header, two columns are the id and then the label.
                 let clear = (names.is_none() && used.len() == 2) || sample().all(agree);
                 best.iter().copied().rev().max_by_key(unambiguous).filter(|_| clear).ok_or_else(|| unclear("ids"))?
@@ -85,7 +116,9 @@ impl Layout {
         };
         require!(id != label, "column {} is chosen for both the ids and the labels; choose two columns", id + 1);
         // An unquoted delimiter within a label would otherwise cut it short without a word.
-        if let Some((names, row)) = names.and_then(|names| Some((names, data.iter().find(|row| row.width() > names.cells.len())?))) {
+        if let Some((names, row)) =
+            names.and_then(|names| Some((names, data.iter().find(|row| row.width() > names.cells.len())?)))
+        {
             return Err(invalid!(
                 "line {} has {} cells but the header has {}; put quotes around a cell that holds the delimiter",
                 row.line,
@@ -105,15 +138,23 @@ pub fn column_named(header: &Row, name: &str) -> Option<usize> {
 fn find_header(rows: &[Row], chosen: [Option<&str>; 2], fits: impl Fn(&Row, usize) -> bool) -> (Option<usize>, usize) {
     let leading = &rows[..rows.len().min(HEADER_WITHIN)];
     let resembles_id = |cell: &str| {
-        cell.parse::<f64>().is_ok() || cell.rsplit_once('.').is_some_and(|(_, end)| is_image_extension(&end.to_lowercase()))
+        cell.parse::<f64>().is_ok()
+            || cell.rsplit_once('.').is_some_and(|(_, end)| is_image_extension(&end.to_lowercase()))
     };
-    let chosen_name = |cell: &str| cell.parse::<usize>().is_err() && chosen.iter().flatten().any(|name| plain_name(name) == plain_name(cell));
-    let known = |row: &Row| row.cells.iter().filter(|cell| names_ids(cell) || names_labels(cell) || chosen_name(cell)).count();
+    let chosen_name = |cell: &str| {
+        cell.parse::<usize>().is_err() && chosen.iter().flatten().any(|name| plain_name(name) == plain_name(cell))
+    };
+    let known =
+        |row: &Row| row.cells.iter().filter(|cell| names_ids(cell) || names_labels(cell) || chosen_name(cell)).count();
     let names_item = |row: &Row| (0..row.width()).any(|column| !row.cell(column).is_empty() && fits(row, column));
-    let is_data = |row: &Row| row.filled() > 1 && (names_item(row) || row.cells.iter().any(|cell| resembles_id(cell.trim())));
+    let is_data =
+        |row: &Row| row.filled() > 1 && (names_item(row) || row.cells.iter().any(|cell| resembles_id(cell.trim())));
 
     if let Some(header) = leading.iter().position(|row| known(row) > 1) {
-        if !leading[..header].iter().any(|row| row.filled() > 1 && row.width() == leading[header].width() && names_item(row)) {
+        if !leading[..header]
+            .iter()
+            .any(|row| row.filled() > 1 && row.width() == leading[header].width() && names_item(row))
+        {
             return (Some(header), header + 1);
         }
     }
@@ -123,6 +164,9 @@ fn find_header(rows: &[Row], chosen: [Option<&str>; 2], fits: impl Fn(&Row, usiz
         return if unmatched_header { (Some(0), 1) } else { (None, first_data) };
     };
     // A first row with a mistyped id is not a header: its label occurs again below.
-    let recurs = |column| !leading[header].cell(column).is_empty() && rows[first_data..].iter().any(|row| row.cell(column) == leading[header].cell(column));
+    let recurs = |column| {
+        !leading[header].cell(column).is_empty()
+            && rows[first_data..].iter().any(|row| row.cell(column) == leading[header].cell(column))
+    };
     if (0..leading[header].width()).any(recurs) { (None, header) } else { (Some(header), header + 1) }
 }

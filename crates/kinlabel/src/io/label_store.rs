@@ -6,11 +6,11 @@ use std::path::Path;
 
 use itertools::Itertools;
 
+use super::extension;
 use super::label_columns::{Layout, column_named};
 use super::matching::Matcher;
 use super::output::Outputs;
 use super::table::{self, Row, guard, unguard};
-use super::extension;
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -49,21 +49,30 @@ impl<'a> LabelFile<'a> {
     /// Nothing, if the file is of a kind that cannot be rewritten faithfully. A missing file is an empty one.
     pub fn open(path: &'a Path, matcher: &Matcher, columns: [Option<&str>; 2]) -> Result<Option<Self>> {
         let (original, format) = (content(path)?, extension(path));
-        let text = std::str::from_utf8(&original).ok().filter(|text| !text.contains('\0') && !text.replace("\r\n", "").contains('\r'));
+        let text = std::str::from_utf8(&original)
+            .ok()
+            .filter(|text| !text.contains('\0') && !text.replace("\r\n", "").contains('\r'));
         let Some(text) = text.filter(|_| ["csv", "tsv", "txt"].contains(&format.as_str())) else { return Ok(None) };
         let text = match text.trim_start_matches(MARK) {
             text if text.trim().is_empty() => {
-                [columns[0].unwrap_or("id"), columns[1].unwrap_or("label")].join(if format == "tsv" { "\t" } else { "," }) + "\n"
+                [columns[0].unwrap_or("id"), columns[1].unwrap_or("label")].join(if format == "tsv" {
+                    "\t"
+                } else {
+                    ","
+                }) + "\n"
             }
             text => text.to_string(),
         };
         let (delimiter, lines) = (table::delimiter(&text), text.split_inclusive('\n').map(String::from).collect());
         let rows: Vec<Row> = table::text_rows(text).filter_ok(|row| row.width() > 0).try_collect()?;
         let Ok(layout) = Layout::find(&rows, matcher, columns[0], columns[1]) else { return Ok(None) };
-        let item = |at: usize| Some((matcher.candidates(unguard(rows[at].cell(layout.id))).into_iter().exactly_one().ok()?, at));
+        let item = |at: usize| {
+            Some((matcher.candidates(unguard(rows[at].cell(layout.id))).into_iter().exactly_one().ok()?, at))
+        };
         let rows_of = (layout.first_data..rows.len()).filter_map(item).into_group_map();
         let file = Self { path, original, lines, rows, layout, delimiter, rows_of };
-        Ok((delimiter != b' ' && file.column("status").is_none_or(|status| !table::holds_guesses(&file.rows, status))).then_some(file))
+        Ok((delimiter != b' ' && file.column("status").is_none_or(|status| !table::holds_guesses(&file.rows, status)))
+            .then_some(file))
     }
 
     fn column(&self, name: &str) -> Option<usize> {
@@ -96,7 +105,10 @@ impl<'a> LabelFile<'a> {
         let table = self.layout.header.unwrap_or(self.layout.first_data)..self.rows.len();
         let width = self.rows[table.clone()].iter().map(|row| row.cells.len()).max().unwrap_or(0);
         for row in table {
-            let (last, padding) = (*self.span(row).end(), char::from(self.delimiter).to_string().repeat(width + 1 - self.rows[row].cells.len()));
+            let (last, padding) = (
+                *self.span(row).end(),
+                char::from(self.delimiter).to_string().repeat(width + 1 - self.rows[row].cells.len()),
+            );
             let end = self.lines[last].trim_end_matches(['\r', '\n']).len();
             self.lines[last].insert_str(end, &(padding + if Some(row) == self.layout.header { CHOSEN_BY } else { "" }));
         }
@@ -120,7 +132,12 @@ impl<'a> LabelFile<'a> {
             let rows = self.rows_of.get(&edit.item).cloned().unwrap_or_default();
             let before = rows.iter().map(|&row| &self.rows[row]).max_by_key(|row| !row.cell(label).is_empty());
             let cell = |column| before.map_or("", |row| unguard(row.cell(column))).to_string();
-            undo.push(Edit { item: edit.item, label: cell(label), chosen_by: cell(chosen_by), removes_row: rows.is_empty() });
+            undo.push(Edit {
+                item: edit.item,
+                label: cell(label),
+                chosen_by: cell(chosen_by),
+                removes_row: rows.is_empty(),
+            });
             if rows.is_empty() && !edit.removes_row {
                 let mut cells = filled(&csv::StringRecord::new());
                 cells[id] = guard(&ids[edit.item]).into();
@@ -134,13 +151,24 @@ impl<'a> LabelFile<'a> {
             }
         }
         if header.is_none() {
-            let name = |at: usize| [(id, "id"), (label, "label"), (chosen_by, CHOSEN_BY)].iter().find(|named| named.0 == at).map_or("", |named| named.1);
-            let (first, names) = (*self.span(first_data).start(), self.line(&(0..width).map(|at| name(at).into()).collect_vec()));
+            let name = |at: usize| {
+                [(id, "id"), (label, "label"), (chosen_by, CHOSEN_BY)]
+                    .iter()
+                    .find(|named| named.0 == at)
+                    .map_or("", |named| named.1)
+            };
+            let (first, names) =
+                (*self.span(first_data).start(), self.line(&(0..width).map(|at| name(at).into()).collect_vec()));
             self.lines[first].insert_str(0, &names);
         }
-        let (mut outputs, mark) = (Outputs::default(), if self.original.starts_with(MARK.as_bytes()) { MARK } else { "" });
+        let (mut outputs, mark) =
+            (Outputs::default(), if self.original.starts_with(MARK.as_bytes()) { MARK } else { "" });
         outputs.add_bytes(self.path, format!("{mark}{}{added}", self.lines.concat()))?;
-        require!(content(self.path)? == self.original, "{} was changed by another program just now; try again", self.path.display());
+        require!(
+            content(self.path)? == self.original,
+            "{} was changed by another program just now; try again",
+            self.path.display()
+        );
         outputs.commit().map(|()| undo)
     }
 }

@@ -83,12 +83,18 @@ impl LabelSource {
         self.files.is_empty() && !self.from_folders && self.by_id.is_empty() && self.by_position.is_none()
     }
 
-    pub(crate) fn read(&self, ids: &[String], aliases: &[(String, usize)], extra: Option<&str>, run: &Run) -> Result<Annotations> {
+    pub(crate) fn read(
+        &self,
+        ids: &[String],
+        aliases: &[(String, usize)],
+        extra: Option<&str>,
+        run: &Run,
+    ) -> Result<Annotations> {
         let matcher = Matcher::new(ids, aliases);
         require!(
- !self.files.is_empty() || (self.id_column.is_none() && self.label_column.is_none() && self.rows.is_none()),
- "--id-column, --label-column and --label-rows would have no effect without --labels; leave them out"
-);
+            !self.files.is_empty() || (self.id_column.is_none() && self.label_column.is_none() && self.rows.is_none()),
+            "--id-column, --label-column and --label-rows would have no effect without --labels; leave them out"
+        );
         let mut claims = if self.from_folders { folder_claims(ids, aliases) } else { Vec::new() };
         for path in &self.files {
             claims.extend(self.file_claims(path, &matcher, ids.len(), extra).map_err(|error| error.in_file(path))?);
@@ -124,18 +130,28 @@ impl LabelSource {
         }
         for (id, label) in self.by_id.iter().filter(|(_, label)| !label.is_empty()) {
             let [item] = matcher.candidates(id)[..] else {
-                return Err(invalid!("the id {id:?} does not name one item; the items have ids such as {:?}", matcher.id(0)));
+                return Err(invalid!(
+                    "the id {id:?} does not name one item; the items have ids such as {:?}",
+                    matcher.id(0)
+                ));
             };
             claims.push(Claim { item, label: label.clone(), extra: None, origin: None });
         }
         Ok(claims)
     }
 
-    fn file_claims<'a>(&self, path: &'a Path, matcher: &Matcher, items: usize, extra: Option<&str>) -> Result<Vec<Claim<'a>>> {
+    fn file_claims<'a>(
+        &self,
+        path: &'a Path,
+        matcher: &Matcher,
+        items: usize,
+        extra: Option<&str>,
+    ) -> Result<Vec<Claim<'a>>> {
         if extension(path) == "npy" {
             let labels = Npy::parse(&bytes::read(path)?)?.texts()?;
             // As in scikit-learn, -1 marks an unlabelled item.
-            let labels = labels.into_iter().map(|label| if ["-1", "NaN"].contains(&&*label) { String::new() } else { label });
+            let labels =
+                labels.into_iter().map(|label| if ["-1", "NaN"].contains(&&*label) { String::new() } else { label });
             return claims_by_position(Some(path), (1..).zip(labels).collect(), items);
         }
         let mut rows: Vec<Row> = table::rows(path, limits::TABLE_BYTES)?.try_collect()?;
@@ -144,9 +160,15 @@ impl LabelSource {
         }
         if rows.iter().all(|row| row.width() == 1) {
             if !rows.iter().all(|row| row.cell(0).contains(':')) {
-                let labels = rows.iter().skip(names_labels(rows[0].cell(0)).into()).map(|row| (row.line, row.cell(0).to_string()));
+                let labels = rows
+                    .iter()
+                    .skip(names_labels(rows[0].cell(0)).into())
+                    .map(|row| (row.line, row.cell(0).to_string()));
                 let labels: Vec<_> = labels.collect();
-                require!(!labels.iter().map(|(_, label)| label).all_unique(), "there is only one column; give an id and a label on each line");
+                require!(
+                    !labels.iter().map(|(_, label)| label).all_unique(),
+                    "there is only one column; give an id and a label on each line"
+                );
                 return claims_by_position(Some(path), labels, items);
             }
             // UDLF's classes file.
@@ -162,7 +184,8 @@ impl LabelSource {
              whose status is `given` (set that on each row that you corrected), or --label-rows all for every row"
         );
         let counts = |row: &&Row| {
-            let wanted = self.rows == Some(LabelRows::All) || status.is_none_or(|status| row.cell(status).eq_ignore_ascii_case("given"));
+            let wanted = self.rows == Some(LabelRows::All)
+                || status.is_none_or(|status| row.cell(status).eq_ignore_ascii_case("given"));
             let repeats_header = layout.header.is_some_and(|header| rows[header].cells == row.cells);
             wanted && !repeats_header && !row.cell(layout.label).is_empty()
         };
@@ -170,7 +193,11 @@ impl LabelSource {
         let (mut claims, mut unmatched) = (Vec::new(), Vec::new());
         for row in data.iter().filter(counts) {
             let (id, label) = (unguard(row.cell(layout.id)), unguard(row.cell(layout.label)));
-            require!(!label.contains(['\n', '\r']), "the label on line {} runs over several lines; check its quotes", row.line);
+            require!(
+                !label.contains(['\n', '\r']),
+                "the label on line {} runs over several lines; check its quotes",
+                row.line
+            );
             match matcher.candidates(id)[..] {
                 [item] => claims.push(Claim {
                     item,
@@ -182,7 +209,10 @@ impl LabelSource {
                 [] => unmatched.push(format!("{id:?} (line {})", row.line)),
                 ref several => {
                     let candidates = first_few(several.iter().map(|&item| matcher.id(item)));
-                    return Err(invalid!("{id:?} on line {} could be any of {candidates}; give its whole id", row.line));
+                    return Err(invalid!(
+                        "{id:?} on line {} could be any of {candidates}; give its whole id",
+                        row.line
+                    ));
                 }
             }
         }
@@ -207,7 +237,9 @@ fn claims_by_position(path: Option<&Path>, labels: Vec<(u64, String)>, items: us
         labels.len().min(items)
     );
     let claims = labels.into_iter().enumerate().filter(|(_, (_, label))| !label.is_empty());
-    Ok(claims.map(|(item, (line, label))| Claim { item, label, extra: None, origin: path.map(|path| (path, line)) }).collect())
+    Ok(claims
+        .map(|(item, (line, label))| Claim { item, label, extra: None, origin: path.map(|path| (path, line)) })
+        .collect())
 }
 
 fn folder_claims(ids: &[String], aliases: &[(String, usize)]) -> Vec<Claim<'static>> {
@@ -230,7 +262,9 @@ fn merge_spellings(claims: &mut [Claim], run: &Run) {
         *groups.entry(key.clone()).or_default().entry(tidy).or_default() += count;
         key_of.insert(label, key);
     }
-    let commonest = |spellings: &BTreeMap<String, usize>| spellings.iter().rev().max_by_key(|entry| entry.1).map(|entry| entry.0.clone());
+    let commonest = |spellings: &BTreeMap<String, usize>| {
+        spellings.iter().rev().max_by_key(|entry| entry.1).map(|entry| entry.0.clone())
+    };
     for spellings in groups.values().filter(|spellings| spellings.len() > 1) {
         run.notice(format!(
             "the labels {} count as one class, {:?}; --exact-labels keeps them apart",

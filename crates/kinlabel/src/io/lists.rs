@@ -63,13 +63,16 @@ fn from_array(array: &Npy) -> Result<RankedLists> {
     if items == width {
         check_matrix_size(items).or_else(|error| if array.is_float() { Err(error) } else { Ok(()) })?;
         let matrix = array.matrix(|value| value as f32)?;
-        if let Some(lists) = from_matrix(items, |row| Ok(matrix.row(row).iter().map(|&value| value.into()).collect()))? {
+        if let Some(lists) = from_matrix(items, |row| Ok(matrix.row(row).iter().map(|&value| value.into()).collect()))?
+        {
             return Ok(lists);
         }
     }
     let ids = array.matrix(|value| if value >= 0.0 && value.fract() == 0.0 { value as u32 } else { u32::MAX })?;
     if let Some(((row, _), _)) = ids.indexed_iter().find(|(_, id)| **id == u32::MAX) {
-        return Err(invalid!("row {row} (counting from 0) holds something other than row numbers; for features, run `kinlabel rank` first"));
+        return Err(invalid!(
+            "row {row} (counting from 0) holds something other than row numbers; for features, run `kinlabel rank` first"
+        ));
     }
     RankedLists::new(ids.into_raw_vec_and_offset().0, width)
 }
@@ -83,32 +86,65 @@ pub fn from_text(text: &str, names: Option<&[String]>) -> Result<RankedLists> {
         let row_of: HashMap<&str, u32> = names.iter().map(|name| name.trim()).zip(0..).collect();
         // Names may be numbers too; then each list starts with its own name.
         let sample = || (0..items.min(50)).flat_map(words);
-        let numbered = || sample().all(|word| word.parse::<f64>().is_ok()) && !(0..items).all(|row| words(row).next() == Some(names[row].trim()));
+        let numbered = || {
+            sample().all(|word| word.parse::<f64>().is_ok())
+                && !(0..items).all(|row| words(row).next() == Some(names[row].trim()))
+        };
         if !numbered() {
             return from_words(&lines, depth, |word| row_of.get(word).copied(), "one of the ids");
         }
     }
     let number = |row: usize, word: &str| {
-        word.parse::<f64>().map_err(|_| invalid!("line {} holds {:?}; for lists of names, give their lists file with --ids", row + 1, word.chars().take(50).collect::<String>()))
+        word.parse::<f64>().map_err(|_| {
+            invalid!(
+                "line {} holds {:?}; for lists of names, give their lists file with --ids",
+                row + 1,
+                word.chars().take(50).collect::<String>()
+            )
+        })
     };
-    if depth == items && width.iter().all_equal() && let Some(lists) = from_matrix(items, |row| words(row).map(|word| number(row, word)).collect())? {
+    if depth == items
+        && width.iter().all_equal()
+        && let Some(lists) = from_matrix(items, |row| words(row).map(|word| number(row, word)).collect())?
+    {
         return Ok(lists);
     }
-    from_words(&lines, depth, |word| word.parse().ok(), "a row number; for lists of names, give their lists file with --ids")
+    from_words(
+        &lines,
+        depth,
+        |word| word.parse().ok(),
+        "a row number; for lists of names, give their lists file with --ids",
+    )
 }
 
-fn from_words(lines: &[&str], depth: usize, id: impl Fn(&str) -> Option<u32> + Sync, expected: &str) -> Result<RankedLists> {
+fn from_words(
+    lines: &[&str],
+    depth: usize,
+    id: impl Fn(&str) -> Option<u32> + Sync,
+    expected: &str,
+) -> Result<RankedLists> {
     let mut ids = vec![0; lines.len() * depth];
     let parse = |(row, (line, out)): (usize, (&&str, &mut [u32]))| {
-        let wrong = line.split_ascii_whitespace().zip(out).find_map(|(word, out)| id(word).map(|id| *out = id).is_none().then_some(word))?;
-        Some(invalid!("line {} holds {:?}, which is not {expected}", row + 1, wrong.chars().take(50).collect::<String>()))
+        let wrong = line
+            .split_ascii_whitespace()
+            .zip(out)
+            .find_map(|(word, out)| id(word).map(|id| *out = id).is_none().then_some(word))?;
+        Some(invalid!(
+            "line {} holds {:?}, which is not {expected}",
+            row + 1,
+            wrong.chars().take(50).collect::<String>()
+        ))
     };
     lines.par_iter().zip(ids.par_chunks_mut(depth.max(1))).enumerate().find_map_first(parse).map_or(Ok(()), Err)?;
     RankedLists::new(ids, depth)
 }
 
 fn check_matrix_size(items: usize) -> Result<()> {
-    require!(items <= limits::MATRIX_ITEMS, "a matrix of {items} items is above the limit of {}; use ranked lists", limits::MATRIX_ITEMS);
+    require!(
+        items <= limits::MATRIX_ITEMS,
+        "a matrix of {items} items is above the limit of {}; use ranked lists",
+        limits::MATRIX_ITEMS
+    );
     Ok(())
 }
 
@@ -117,12 +153,22 @@ fn from_matrix(items: usize, row: impl Fn(usize) -> Result<Vec<f64>> + Sync) -> 
     const DEPTH: usize = 4000;
     let sample: Vec<Vec<f64>> = (0..items.min(50)).map(&row).try_collect()?;
     let listed = sample.iter().enumerate().all(|(item, row)| row[0] == item as f64) && items > 1;
-    let leads = |sign: &f64| 10 * sample.iter().enumerate().filter(|(item, row)| row.iter().all(|value| sign * value >= sign * row[*item])).count() > 8 * sample.len();
+    let leads = |sign: &f64| {
+        10 * sample
+            .iter()
+            .enumerate()
+            .filter(|(item, row)| row.iter().all(|value| sign * value >= sign * row[*item]))
+            .count()
+            > 8 * sample.len()
+    };
     let Some(sign) = [1.0, -1.0].into_iter().find(leads).filter(|_| !listed) else { return Ok(None) };
     check_matrix_size(items)?;
     let ranked = |item: usize| {
         let row = row(item)?;
-        require!(!row.iter().any(|value| value.is_nan()), "row {item} (counting from 0) of the matrix holds NaN; correct it");
+        require!(
+            !row.iter().any(|value| value.is_nan()),
+            "row {item} (counting from 0) of the matrix holds NaN; correct it"
+        );
         let mut ids = (0..items as u32).collect_vec();
         ids.sort_by(|&a, &b| (sign * row[a as usize] + 0.0).total_cmp(&(sign * row[b as usize] + 0.0)));
         Ok(ids[..items.min(DEPTH)].to_vec())
@@ -138,7 +184,13 @@ pub fn paths(path: &Path, format: Option<ListsFormat>) -> Result<Vec<PathBuf>> {
     Ok(vec![path.into(), ids::beside(path)])
 }
 
-pub fn write(path: &Path, lists: &RankedLists, names: &[String], format: ListsFormat, outputs: &mut Outputs) -> Result<()> {
+pub fn write(
+    path: &Path,
+    lists: &RankedLists,
+    names: &[String],
+    format: ListsFormat,
+    outputs: &mut Outputs,
+) -> Result<()> {
     let (items, depth) = (lists.items(), lists.depth());
     ids::write_beside(path, names, outputs)?;
     if extension(path) == "npy" {
@@ -165,7 +217,8 @@ pub fn write(path: &Path, lists: &RankedLists, names: &[String], format: ListsFo
         words.join(" ") + "\n"
     };
     outputs.add(path, |out| {
-        let batches = lists.ids().chunks(1024 * depth).map(|batch| batch.par_chunks(depth).map(line).collect::<Vec<_>>());
+        let batches =
+            lists.ids().chunks(1024 * depth).map(|batch| batch.par_chunks(depth).map(line).collect::<Vec<_>>());
         batches.flatten().try_for_each(|line| out.write_all(line.as_bytes()))
     })
 }

@@ -65,7 +65,8 @@ impl<'a> Matcher<'a> {
             let names: Vec<Loose> = self.names.iter().map(|(name, _)| Loose::new(name)).collect();
             let mut by_ending: HashMap<String, Vec<usize>> = HashMap::new();
             for (number, name) in names.iter().enumerate() {
-                (0..name.parts.len()).for_each(|from| by_ending.entry(name.parts[from..].join("/")).or_default().push(number));
+                (0..name.parts.len())
+                    .for_each(|from| by_ending.entry(name.parts[from..].join("/")).or_default().push(number));
             }
             let folders = names.iter().flat_map(|name| name.parts.iter().rev().skip(1).cloned()).collect();
             LooseIndex { names, by_ending, folders }
@@ -86,7 +87,8 @@ impl<'a> Matcher<'a> {
                 (dropped == 0 || name.parts.len() == ending.len())
                     && loose.extension.as_ref().zip(name.extension.as_ref()).is_none_or(|(a, b)| a == b)
             };
-            let mut found: Vec<usize> = index.by_ending.get(&ending.join("/")).into_iter().flatten().copied().filter(fits).collect();
+            let mut found: Vec<usize> =
+                index.by_ending.get(&ending.join("/")).into_iter().flatten().copied().filter(fits).collect();
             // Among several, one that differs only in how its accents are stored is the one meant.
             let typed = tidy(typed);
             if let Some(&same) = found.iter().take(100).find(|&&number| tidy(self.names[number].0) == typed) {
@@ -94,8 +96,14 @@ impl<'a> Matcher<'a> {
             }
             if !found.is_empty() {
                 // `tulip/1.jpg` does not mean a loose `1.jpg` when there is a folder `tulip`.
-                let names_another_folder = dropped > 0 && ending.len() == 1 && index.folders.contains(&loose.parts[dropped - 1]);
-                return found.into_iter().filter(|_| !names_another_folder).map(|number| self.names[number].1).unique().collect();
+                let names_another_folder =
+                    dropped > 0 && ending.len() == 1 && index.folders.contains(&loose.parts[dropped - 1]);
+                return found
+                    .into_iter()
+                    .filter(|_| !names_another_folder)
+                    .map(|number| self.names[number].1)
+                    .unique()
+                    .collect();
             }
         }
         Vec::new()
@@ -112,7 +120,8 @@ mod tests {
 
     #[test]
     fn ids_match_as_people_type_them() {
-        let ids = ["rose/1.jpg", "tulip/1.jpg", "tulip/Caf\u{e9}.JPG", "2.png", "007", "rose/x.png", "rose/x.jpg"].map(String::from);
+        let ids = ["rose/1.jpg", "tulip/1.jpg", "tulip/Caf\u{e9}.JPG", "2.png", "007", "rose/x.png", "rose/x.jpg"]
+            .map(String::from);
         let aliases = [("best/link.jpg".into(), 1)];
         let matcher = Matcher::new(&ids, &aliases);
         let cases: [(&str, &[usize]); 15] = [

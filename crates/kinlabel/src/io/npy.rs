@@ -28,9 +28,11 @@ impl<'a> Npy<'a> {
         let DType::Plain(element) = header.dtype() else {
             return Err(invalid!("the array has named fields; save a plain array of numbers"));
         };
-        let size = header.shape().iter().try_fold(element.num_bytes().unwrap_or(0), |size, &n| size.checked_mul(n as usize));
+        let size =
+            header.shape().iter().try_fold(element.num_bytes().unwrap_or(0), |size, &n| size.checked_mul(n as usize));
         let data = size.and_then(|size| bytes.get(..size));
-        let data = data.ok_or_else(|| invalid!("the file is too short for its shape {:?}; copy it again", header.shape()))?;
+        let data =
+            data.ok_or_else(|| invalid!("the file is too short for its shape {:?}; copy it again", header.shape()))?;
         Ok(Self { header, element, data })
     }
 
@@ -81,7 +83,10 @@ impl<'a> Npy<'a> {
     /// A vector of names or numbers, as text.
     pub fn texts(&self) -> Result<Vec<String>> {
         let shape = self.shape();
-        require!(shape.iter().skip(1).all(|&size| size == 1), "the array has shape {shape:?}; give one value for each item");
+        require!(
+            shape.iter().skip(1).all(|&size| size == 1),
+            "the array has shape {shape:?}; give one value for each item"
+        );
         require!(self.element.size_field() > 0, "the array's values are empty");
         let file = NpyFile::with_header(self.header.clone(), self.data);
         let texts = match (self.element.type_char(), self.element.size_field()) {
@@ -107,7 +112,12 @@ pub fn matrix_shape(shape: &[usize]) -> Result<(usize, usize)> {
 /// The header of an array of `T`, for the values to follow.
 pub fn write_header<T: AutoSerialize>(out: &mut impl Write, shape: &[usize]) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
-    npyz::WriteOptions::new_header_only().dtype(T::default_dtype()).shape(&shape).writer(out).write_header_only().map(drop)
+    npyz::WriteOptions::new_header_only()
+        .dtype(T::default_dtype())
+        .shape(&shape)
+        .writer(out)
+        .write_header_only()
+        .map(drop)
 }
 
 pub fn write<T: AutoSerialize + bytemuck::Pod>(out: &mut impl Write, shape: &[usize], values: &[T]) -> io::Result<()> {
@@ -119,7 +129,8 @@ pub fn write<T: AutoSerialize + bytemuck::Pod>(out: &mut impl Write, shape: &[us
 pub fn write_texts(out: &mut impl Write, texts: &[String]) -> io::Result<()> {
     let longest = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
     let dtype = DType::Plain(format!("<U{longest}").parse().map_err(io::Error::other)?);
-    let mut writer = npyz::WriteOptions::<str>::new().dtype(dtype).shape(&[texts.len() as u64]).writer(out).begin_nd()?;
+    let mut writer =
+        npyz::WriteOptions::<str>::new().dtype(dtype).shape(&[texts.len() as u64]).writer(out).begin_nd()?;
     texts.iter().try_for_each(|text| writer.push(text.as_str()))?;
     writer.finish()
 }

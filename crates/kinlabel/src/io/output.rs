@@ -41,8 +41,15 @@ impl Outputs {
         self.add(path, |out| io::Write::write_all(out, bytes.as_ref()))
     }
 
+    /// Whether the existing file at `path` is to be replaced.
+    pub fn holds(&self, path: &Path) -> bool {
+        fs::canonicalize(path).is_ok_and(|real| self.0.iter().any(|(_, target)| *target == real))
+    }
+
     pub fn commit(self) -> Result<()> {
-        self.0.into_iter().try_for_each(|(file, path)| file.persist(&path).map(drop).map_err(|e| Error::writing(&path)(e.error)))
+        self.0
+            .into_iter()
+            .try_for_each(|(file, path)| file.persist(&path).map(drop).map_err(|e| Error::writing(&path)(e.error)))
     }
 }
 
@@ -68,7 +75,10 @@ pub fn check(outputs: &[PathBuf], inputs: &[&Path]) -> Result<()> {
         );
         let existing = output.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(Path::new("."));
         if let Err(error) = temporary_file(existing) {
-            require!(error.kind() == io::ErrorKind::StorageFull, "cannot write {shown}: {error}; choose another output");
+            require!(
+                error.kind() == io::ErrorKind::StorageFull,
+                "cannot write {shown}: {error}; choose another output"
+            );
             return Err(Error::writing(output)(error));
         }
     }
@@ -77,5 +87,7 @@ pub fn check(outputs: &[PathBuf], inputs: &[&Path]) -> Result<()> {
 
 /// A file without a name, on the disk that `output` is bound for.
 pub fn scratch_file(output: &Path) -> Result<File> {
-    fs::create_dir_all(folder_of(output)).and_then(|()| tempfile::tempfile_in(folder_of(output))).map_err(Error::writing(output))
+    fs::create_dir_all(folder_of(output))
+        .and_then(|()| tempfile::tempfile_in(folder_of(output)))
+        .map_err(Error::writing(output))
 }

@@ -37,9 +37,14 @@ type Chunk<T> = (Vec<T>, Vec<u32>);
 
 impl Source {
     fn open(path: &Path) -> Result<Self> {
-        let reader = SerializedFileReader::new(::bytes::Bytes::from_owner(super::bytes::read(path)?)).map_err(damaged)?;
+        let reader =
+            SerializedFileReader::new(::bytes::Bytes::from_owner(super::bytes::read(path)?)).map_err(damaged)?;
         let columns = reader.metadata().file_metadata().schema_descr().columns().to_vec();
-        let rows = reader.metadata().row_groups().iter().fold(0usize, |rows, group| rows.saturating_add(group.num_rows() as usize));
+        let rows = reader
+            .metadata()
+            .row_groups()
+            .iter()
+            .fold(0usize, |rows, group| rows.saturating_add(group.num_rows() as usize));
         Features::check_size(rows, columns.len())?;
         Ok(Self { reader, columns, rows })
     }
@@ -54,13 +59,25 @@ impl Source {
             Physical::FLOAT | Physical::DOUBLE | Physical::BOOLEAN => true,
             _ => matches!(
                 (column.physical_type(), column.logical_type_ref()),
-                (_, Some(LogicalType::Float16)) | (Physical::INT32 | Physical::INT64, None | Some(LogicalType::Integer { .. }))
+                (_, Some(LogicalType::Float16))
+                    | (Physical::INT32 | Physical::INT64, None | Some(LogicalType::Integer { .. }))
             ),
         }
     }
 
-    fn chunk<T>(&self, group: usize, column: usize, from_number: impl Fn(f64) -> T, from_text: impl Fn(&str) -> T) -> Result<Chunk<T>> {
-        fn all<D: DataType, T>(mut reader: ColumnReaderImpl<D>, about: &ColumnDescPtr, rows: usize, to: impl Fn(D::T) -> T) -> Result<Chunk<T>> {
+    fn chunk<T>(
+        &self,
+        group: usize,
+        column: usize,
+        from_number: impl Fn(f64) -> T,
+        from_text: impl Fn(&str) -> T,
+    ) -> Result<Chunk<T>> {
+        fn all<D: DataType, T>(
+            mut reader: ColumnReaderImpl<D>,
+            about: &ColumnDescPtr,
+            rows: usize,
+            to: impl Fn(D::T) -> T,
+        ) -> Result<Chunk<T>> {
             let (mut values, mut defined, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
             reader.read_records(rows, Some(&mut defined), Some(&mut repeated), &mut values).map_err(damaged)?;
             let present = |level: &i16| u32::from(*level == about.max_def_level());
@@ -87,9 +104,15 @@ impl Source {
             ColumnReader::Int32ColumnReader(reader) => all(reader, about, rows, |value| from_number(value.into())),
             // As text, these keep digits that a float would lose.
             ColumnReader::Int64ColumnReader(reader) => all(reader, about, rows, |value| from_text(&value.to_string())),
-            ColumnReader::BoolColumnReader(reader) => all(reader, about, rows, |value| from_number(u8::from(value).into())),
-            ColumnReader::ByteArrayColumnReader(reader) => all(reader, about, rows, |value| from_text(&String::from_utf8_lossy(value.data()))),
-            ColumnReader::FixedLenByteArrayColumnReader(reader) => all(reader, about, rows, |value| from_number(half(value.data()))),
+            ColumnReader::BoolColumnReader(reader) => {
+                all(reader, about, rows, |value| from_number(u8::from(value).into()))
+            }
+            ColumnReader::ByteArrayColumnReader(reader) => {
+                all(reader, about, rows, |value| from_text(&String::from_utf8_lossy(value.data())))
+            }
+            ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+                all(reader, about, rows, |value| from_number(half(value.data())))
+            }
             ColumnReader::Int96ColumnReader(reader) => all(reader, about, rows, |value| from_text(&value.to_string())),
         }
     }
@@ -120,7 +143,9 @@ impl Source {
         let counts = || chunks.iter().flat_map(|(_, counts)| counts).map(|&count| count as usize);
         let width = counts().find(|&count| count > 0).unwrap_or(0);
         if let Some((row, count)) = counts().find_position(|&count| count != width && count != 0) {
-            return Err(invalid!("row {row} (counting from 0) has {count} features but the first has {width}; give every item the same"));
+            return Err(invalid!(
+                "row {row} (counting from 0) has {count} features but the first has {width}; give every item the same"
+            ));
         }
         memory::require_room("reading the features", 4 * self.rows * width)?;
         let mut all = Vec::with_capacity(self.rows * width);
@@ -171,16 +196,29 @@ pub fn text_rows(path: &Path) -> Result<Rows> {
 /// Features as one column of lists, or as a column each.
 pub fn read_features(path: &Path, run: &Run) -> Result<FeatureFile> {
     let source = Source::open(path)?;
-    let ours = |name: &str| source.plain_columns().find(|&column| source.name(column) == name).map(|column| source.texts(column)).transpose();
-    let plain = source.plain_columns().filter(|&column| !["provenance", "note"].contains(&source.name(column))).collect_vec();
+    let ours = |name: &str| {
+        source
+            .plain_columns()
+            .find(|&column| source.name(column) == name)
+            .map(|column| source.texts(column))
+            .transpose()
+    };
+    let plain =
+        source.plain_columns().filter(|&column| !["provenance", "note"].contains(&source.name(column))).collect_vec();
     let describe = |&column: &usize| {
-        let fractions = matches!(source.columns[column].physical_type(), Physical::FLOAT | Physical::DOUBLE | Physical::FIXED_LEN_BYTE_ARRAY);
-        let could_be_ids = !fractions && (!source.is_numeric(column) || column == 0 || column + 1 == source.columns.len());
+        let fractions = matches!(
+            source.columns[column].physical_type(),
+            Physical::FLOAT | Physical::DOUBLE | Physical::FIXED_LEN_BYTE_ARRAY
+        );
+        let could_be_ids =
+            !fractions && (!source.is_numeric(column) || column == 0 || column + 1 == source.columns.len());
         let could_be_ids = could_be_ids && source.texts(column)?.iter().all_unique();
         Ok(Column { name: source.name(column).into(), numeric: source.is_numeric(column), could_be_ids })
     };
     let (id, numeric) = roles(&plain.iter().map(describe).collect::<Result<Vec<_>>>()?, run);
-    let lists = (0..source.columns.len()).filter(|&column| source.columns[column].max_rep_level() > 0 && source.is_numeric(column)).collect_vec();
+    let lists = (0..source.columns.len())
+        .filter(|&column| source.columns[column].max_rep_level() > 0 && source.is_numeric(column))
+        .collect_vec();
     let (values, dimensions) = if lists.is_empty() && !numeric.is_empty() {
         (source.side_by_side(&numeric.iter().map(|&at| plain[at]).collect_vec())?, numeric.len())
     } else {
@@ -212,16 +250,28 @@ pub fn writer<W: Write + Send>(out: W, columns: &[(&str, Values)]) -> io::Result
             Values::Lists(..) => "required group column (LIST) { repeated group list { required float element; } }",
         };
         // The parser would split a class's name at its spaces.
-        let like = parquet::schema::parser::parse_message_type(&format!("message one {{ {declaration} }}"))?.get_fields()[0].clone();
-        let (logical, repetition) = (like.get_basic_info().logical_type_ref().cloned(), like.get_basic_info().repetition());
+        let like = parquet::schema::parser::parse_message_type(&format!("message one {{ {declaration} }}"))?
+            .get_fields()[0]
+            .clone();
+        let (logical, repetition) =
+            (like.get_basic_info().logical_type_ref().cloned(), like.get_basic_info().repetition());
         let named = match like.is_group() {
-            true => Type::group_type_builder(name).with_fields(like.get_fields().into()).with_logical_type(logical).with_repetition(repetition).build(),
-            false => Type::primitive_type_builder(name, like.get_physical_type()).with_logical_type(logical).with_repetition(repetition).build(),
+            true => Type::group_type_builder(name)
+                .with_fields(like.get_fields().into())
+                .with_logical_type(logical)
+                .with_repetition(repetition)
+                .build(),
+            false => Type::primitive_type_builder(name, like.get_physical_type())
+                .with_logical_type(logical)
+                .with_repetition(repetition)
+                .build(),
         };
         named.map(Arc::new)
     };
     let schema = Type::group_type_builder("kinlabel").with_fields(columns.iter().map(field).try_collect()?).build()?;
-    let properties = WriterProperties::builder().set_dictionary_enabled(false).set_statistics_enabled(parquet::file::properties::EnabledStatistics::None);
+    let properties = WriterProperties::builder()
+        .set_dictionary_enabled(false)
+        .set_statistics_enabled(parquet::file::properties::EnabledStatistics::None);
     Ok(SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?)
 }
 
@@ -237,7 +287,11 @@ pub fn write_group<W: Write + Send>(writer: &mut SerializedFileWriter<W>, column
                 let present = texts.iter().flatten().map(|&text| ByteArray::from(text)).collect_vec();
                 column.typed::<ByteArrayType>().write_batch(&present, Some(&defined(texts)), None)
             }
-            Values::Floats(floats) => column.typed::<FloatType>().write_batch(&floats.iter().flatten().copied().collect_vec(), Some(&defined(floats)), None),
+            Values::Floats(floats) => column.typed::<FloatType>().write_batch(
+                &floats.iter().flatten().copied().collect_vec(),
+                Some(&defined(floats)),
+                None,
+            ),
             Values::Lists(values, width) => {
                 let mut repeated = vec![1; values.len()];
                 repeated.iter_mut().step_by(*width).for_each(|level| *level = 0);

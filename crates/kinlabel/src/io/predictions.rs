@@ -52,12 +52,24 @@ pub fn to_csv(predictions: &Predictions, out: &mut dyn io::Write) -> io::Result<
     write_csv(out, COLUMNS, predictions.ids.len(), |mut items, writer| {
         items.try_for_each(|item| {
             let (id, own) = (table::guard(&predictions.ids[item]), &predictions.items[item]);
-            writer.serialize((id, name(own.label), confidence(predictions, item), own.status, name(own.runner_up), table::guard(&own.note)))
+            writer.serialize((
+                id,
+                name(own.label),
+                confidence(predictions, item),
+                own.status,
+                name(own.runner_up),
+                table::guard(&own.note),
+            ))
         })
     })
 }
 
-fn write_parquet<'a>(out: &mut Writer, names: &[&str], items: usize, columns: impl Fn(Range<usize>) -> Vec<Values<'a>>) -> io::Result<()> {
+fn write_parquet<'a>(
+    out: &mut Writer,
+    names: &[&str],
+    items: usize,
+    columns: impl Fn(Range<usize>) -> Vec<Values<'a>>,
+) -> io::Result<()> {
     let mut writer = parquet::writer(out, &names.iter().copied().zip(columns(0..0)).collect_vec())?;
     batches(0..items, BATCH / names.len()).try_for_each(|items| parquet::write_group(&mut writer, &columns(items)))?;
     Ok(writer.close().map(drop)?)
@@ -66,7 +78,8 @@ fn write_parquet<'a>(out: &mut Writer, names: &[&str], items: usize, columns: im
 pub fn write(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> Result<()> {
     let Predictions { ids, classes, items: all, .. } = predictions;
     let columns = |items: Range<usize>| {
-        let (own, name) = (all[items.clone()].iter(), |class: Option<usize>| class.map(|class| classes[class].as_str()));
+        let (own, name) =
+            (all[items.clone()].iter(), |class: Option<usize>| class.map(|class| classes[class].as_str()));
         vec![
             Values::Text(ids[items.clone()].iter().map(|id| Some(id.as_str())).collect()),
             Values::Text(own.clone().map(|own| name(own.label)).collect()),
@@ -85,12 +98,17 @@ pub fn write(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> R
 /// A column for the ids, and one for each class. A skipped item's cells are empty.
 pub fn write_probabilities(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> Result<()> {
     let Predictions { ids, classes, items: all, .. } = predictions;
-    let id_name = (0..).map(|marks| format!("id{}", "_".repeat(marks))).find(|name| !classes.contains(name)).unwrap_or_default();
+    let id_name =
+        (0..).map(|marks| format!("id{}", "_".repeat(marks))).find(|name| !classes.contains(name)).unwrap_or_default();
     let names = [&id_name].into_iter().chain(classes).map(String::as_str).collect_vec();
     let cell = |item: usize, value: &f32| all[item].label.map(|_| *value);
     let columns = |items: Range<usize>| {
-        let (matrix, ids) = (predictions.probabilities(items.clone()), ids[items.clone()].iter().map(|id| Some(id.as_str())));
-        let values = matrix.columns().into_iter().map(|column| Values::Floats(items.clone().zip(column).map(|(item, value)| cell(item, value)).collect()));
+        let (matrix, ids) =
+            (predictions.probabilities(items.clone()), ids[items.clone()].iter().map(|id| Some(id.as_str())));
+        let values = matrix
+            .columns()
+            .into_iter()
+            .map(|column| Values::Floats(items.clone().zip(column).map(|(item, value)| cell(item, value)).collect()));
         [Values::Text(ids.collect())].into_iter().chain(values).collect()
     };
     outputs.add(path, |out| match extension(path).as_str() {

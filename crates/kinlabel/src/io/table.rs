@@ -81,7 +81,11 @@ pub fn text_rows(text: String) -> Rows {
             let line_end = if text[counted..start].contains(&b'\n') { b'\n' } else { b'\r' };
             line += text[counted..start].iter().filter(|&&byte| byte == line_end).count() as u64;
             counted = start;
-            let cells = if delimiter == b' ' { record.iter().filter(|cell| !cell.is_empty()).collect() } else { record.clone() };
+            let cells = if delimiter == b' ' {
+                record.iter().filter(|cell| !cell.is_empty()).collect()
+            } else {
+                record.clone()
+            };
             Some(Ok(Row { line, cells }))
         }
         Err(error) => Some(Err(invalid!("{error}"))),
@@ -90,13 +94,17 @@ pub fn text_rows(text: String) -> Rows {
 
 /// The rows of the first sheet that holds a table.
 fn sheet_rows(path: &Path) -> Result<Vec<Row>> {
-    let unreadable = |error| invalid!("{} cannot be read as a spreadsheet ({error}); save it again, or as CSV", path.display());
+    let unreadable =
+        |error| invalid!("{} cannot be read as a spreadsheet ({error}); save it again, or as CSV", path.display());
     let bytes = bytes::read(path)?;
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&*bytes)).map_err(unreadable)?;
     for name in workbook.sheet_names() {
         let sheet = workbook.worksheet_range(&name).map_err(unreadable)?;
         let lines = u64::from(sheet.start().unwrap_or_default().0) + 1..;
-        let row = |(line, cells): (u64, &[calamine::Data])| Row { line, cells: cells.iter().map(ToString::to_string).collect() };
+        let row = |(line, cells): (u64, &[calamine::Data])| Row {
+            line,
+            cells: cells.iter().map(ToString::to_string).collect(),
+        };
         let rows: Vec<Row> = lines.zip(sheet.rows()).map(row).collect();
         if rows.iter().filter(|row| row.filled() > 1).count() > 1 {
             return Ok(rows);
@@ -128,7 +136,10 @@ pub fn unguard(text: &str) -> &str {
 
 /// A CSV writer for `path`, with tabs for `.tsv`.
 pub fn writer<W: std::io::Write>(path: &Path, out: W) -> csv::Writer<W> {
-    csv::WriterBuilder::new().has_headers(false).delimiter(if extension(path) == "tsv" { b'\t' } else { b',' }).from_writer(out)
+    csv::WriterBuilder::new()
+        .has_headers(false)
+        .delimiter(if extension(path) == "tsv" { b'\t' } else { b',' })
+        .from_writer(out)
 }
 
 #[cfg(test)]

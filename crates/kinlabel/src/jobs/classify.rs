@@ -41,22 +41,32 @@ impl Job {
             let annotations = labels.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), run)?;
             annotations.labels.require_two_classes()?;
             // Repeating a run from its own settings.toml leaves that file as it is.
-            let repeats = |out: &Destination| std::fs::read_to_string(out.folder.join(FILES[0])).is_ok_and(|text| text == settings.to_toml());
+            let repeats = |out: &Destination| {
+                std::fs::read_to_string(out.folder.join(FILES[0])).is_ok_and(|text| text == settings.to_toml())
+            };
             if let Some(out) = out {
                 let config = self.choices.config.iter().filter(|_| !repeats(out)).cloned();
                 out.check(&FILES, &listing, &[input.files(), labels.files.clone(), config.collect()].concat())?;
             }
-            crate::memory::require_room("the probabilities", 8 * listing.ids.len() * annotations.labels.classes().len())?;
+            crate::memory::require_room(
+                "the probabilities",
+                8 * listing.ids.len() * annotations.labels.classes().len(),
+            )?;
             let collection = Collection::load(listing, input, &settings, &self.cache, run)?;
-            let Outcome { predictions, mut summary, highlights, model } = outcome::conclude(&collection, &annotations, &settings, run)?;
+            let Outcome { predictions, mut summary, highlights, model } =
+                outcome::conclude(&collection, &annotations, &settings, run)?;
             summary.note(run);
             if let Some(out) = out {
-                let ([settings_file, model_file, page], mut outputs) = (FILES.map(|name| out.folder.join(name)), Outputs::default());
+                let ([settings_file, model_file, page], mut outputs) =
+                    (FILES.map(|name| out.folder.join(name)), Outputs::default());
                 outputs.add_bytes(&settings_file, settings.to_toml())?;
                 outputs.add_bytes(&model_file, model.to_bytes())?;
                 if out.report {
                     let layout = collection.store.stages(&settings, run).layout(2).get()?;
-                    outputs.add_bytes(&page, report::collection(&collection, &layout, &predictions, &summary, &highlights, run)?)?;
+                    outputs.add_bytes(
+                        &page,
+                        report::collection(&collection, &layout, &predictions, &summary, &highlights, run)?,
+                    )?;
                 }
                 out.write(&predictions, &mut summary, &collection.listing, outputs, run)?;
             }

@@ -31,14 +31,21 @@ impl Job {
             listing.report(&skipped, run);
             let task = run.task("predict", 0);
             let (raw, readings) = model.read_features(&features)?;
-            let (mut all, mut row_of) = (vec![Prediction::skipped(""); listing.ids.len()], vec![None; listing.ids.len()]);
+            let (mut all, mut row_of) =
+                (vec![Prediction::skipped(""); listing.ids.len()], vec![None; listing.ids.len()]);
             skipped.iter().for_each(|(item, reason)| all[*item] = Prediction::skipped(reason));
             for ((item, reading), row) in items.into_iter().zip(readings).zip(0..) {
-                all[item] = Prediction::guessed([reading.class, reading.runner_up], reading.confidence, reading.unfamiliar, settings.min_confidence);
+                all[item] = Prediction::guessed(
+                    [reading.class, reading.runner_up],
+                    reading.confidence,
+                    reading.unfamiliar,
+                    settings.min_confidence,
+                );
                 row_of[item] = Some(row);
             }
             drop(task);
-            let predictions = Predictions { ids: listing.ids.clone(), classes: model.classes().to_vec(), items: all, raw, row_of };
+            let predictions =
+                Predictions { ids: listing.ids.clone(), classes: model.classes().to_vec(), items: all, raw, row_of };
             let mut summary = Summary::new(&predictions, listing.passed_over);
             summary.note(run);
             out.iter().try_for_each(|out| out.write(&predictions, &mut summary, &listing, Outputs::default(), run))?;
@@ -49,7 +56,11 @@ impl Job {
     /// The backbone that this job's options choose; with a `model`, the one that made its features.
     pub fn embedder(&self, model: Option<&Model>) -> Result<Embedder> {
         self.perform(|run| match model {
-            Some(model) => self.embedder_like(model, &self.settings_for(model, &Listing::default(), &Input::path(Path::new("")))?.embed, run),
+            Some(model) => self.embedder_like(
+                model,
+                &self.settings_for(model, &Listing::default(), &Input::path(Path::new("")))?.embed,
+                run,
+            ),
             None => Embedder::new(&self.choices.for_command(Command::Embed)?.embed, &self.cache, run),
         })
     }
@@ -62,7 +73,11 @@ impl Job {
             settings.min_confidence = model.min_confidence();
         }
         if listing.stored.is_none() && !chosen("backbone") {
-            let unknown = || invalid!("this model was made from features of an unknown backbone; give features made the same way, or name it with --backbone");
+            let unknown = || {
+                invalid!(
+                    "this model was made from features of an unknown backbone; give features made the same way, or name it with --backbone"
+                )
+            };
             settings.embed.backbone = model.backbone().ok_or_else(unknown)?.backbone.clone();
         }
         if let Some(own) = model.backbone().filter(|_| !chosen("precision")) {

@@ -39,7 +39,13 @@ pub struct Destination {
 impl Destination {
     /// The usual files, in `folder`.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), format: TableFormat::Csv, probabilities: false, report: true, export_folders: None }
+        Self {
+            folder: folder.into(),
+            format: TableFormat::Csv,
+            probabilities: false,
+            report: true,
+            export_folders: None,
+        }
     }
 
     fn table(&self, name: &str) -> PathBuf {
@@ -49,26 +55,54 @@ impl Destination {
     /// Fails if these files, or the `further` ones, cannot be written.
     pub(super) fn check(&self, further: &[&str], listing: &Listing, inputs: &[PathBuf]) -> Result<()> {
         require!(!self.folder.is_file(), "{} is a file; give a folder for the results", self.folder.display());
-        let tables = [self.table("predictions")].into_iter().chain(self.probabilities.then(|| self.table("probabilities")));
+        let tables =
+            [self.table("predictions")].into_iter().chain(self.probabilities.then(|| self.table("probabilities")));
         let others = further.iter().chain(&["summary.json"]).map(|name| self.folder.join(name));
         check_outputs(&tables.chain(others).collect::<Vec<_>>(), inputs)?;
         if let Some(links) = &self.export_folders {
-            require!(listing.stored.is_none(), "--export-folders links to images, but the input is features; leave it out");
-            let holds = |path: &PathBuf| std::path::absolute(path).ok().zip(std::path::absolute(links).ok()).is_some_and(|(path, links)| path.starts_with(links));
-            require!(!inputs.iter().chain([&self.folder]).any(holds), "--export-folders replaces its folder, so that cannot hold the input or the results; choose another");
+            require!(
+                listing.stored.is_none(),
+                "--export-folders links to images, but the input is features; leave it out"
+            );
+            let holds = |path: &PathBuf| {
+                std::path::absolute(path)
+                    .ok()
+                    .zip(std::path::absolute(links).ok())
+                    .is_some_and(|(path, links)| path.starts_with(links))
+            };
+            require!(
+                !inputs.iter().chain([&self.folder]).any(holds),
+                "--export-folders replaces its folder, so that cannot hold the input or the results; choose another"
+            );
             export::check(links)?;
         }
         Ok(())
     }
 
     /// Writes the results together with the files that `outputs` already holds.
-    pub(super) fn write(&self, predictions: &Predictions, summary: &mut Summary, listing: &Listing, mut outputs: Outputs, run: &Run) -> Result<()> {
+    pub(super) fn write(
+        &self,
+        predictions: &Predictions,
+        summary: &mut Summary,
+        listing: &Listing,
+        mut outputs: Outputs,
+        run: &Run,
+    ) -> Result<()> {
         let task = run.task("write", 0);
         predictions::write(&self.table("predictions"), predictions, &mut outputs)?;
         if self.probabilities {
             predictions::write_probabilities(&self.table("probabilities"), predictions, &mut outputs)?;
         }
         drop(task);
+        let tables = ["predictions.csv", "predictions.parquet", "probabilities.csv", "probabilities.parquet"];
+        for stale in tables
+            .into_iter()
+            .chain(["report.html"])
+            .map(|name| self.folder.join(name))
+            .filter(|path| path.exists() && !outputs.holds(path))
+        {
+            run.notice(format!("{} is from an earlier run, and does not match these results", stale.display()));
+        }
         summary.note(run);
         outputs.add_bytes(&self.folder.join("summary.json"), summary.to_json())?;
         outputs.commit()?;

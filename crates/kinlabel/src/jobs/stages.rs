@@ -72,10 +72,20 @@ impl Rows {
         Ok(labels.map(|read| read.labels.select(&(0..self.ids.len()).collect_vec())))
     }
 
-    fn write_lists(self, lists: &RankedLists, labels: Option<&Labels>, out: &ListsOutput, mut outputs: Outputs, inputs: &[PathBuf]) -> Result<()> {
+    fn write_lists(
+        self,
+        lists: &RankedLists,
+        labels: Option<&Labels>,
+        out: &ListsOutput,
+        mut outputs: Outputs,
+        inputs: &[PathBuf],
+    ) -> Result<()> {
         lists::write(&out.path, lists, &self.ids, out.format.unwrap_or(ListsFormat::Numbers), &mut outputs)?;
-        let wants_classes = crate::io::extension(&out.path) == "txt" && check_outputs(&[lists::classes_beside(&out.path)], inputs).is_ok();
-        labels.filter(|_| wants_classes).map_or(Ok(()), |labels| lists::write_classes(&out.path, &self.ids, labels, &mut outputs))?;
+        let wants_classes = crate::io::extension(&out.path) == "txt"
+            && check_outputs(&[lists::classes_beside(&out.path)], inputs).is_ok();
+        labels
+            .filter(|_| wants_classes)
+            .map_or(Ok(()), |labels| lists::write_classes(&out.path, &self.ids, labels, &mut outputs))?;
         self.about.write(&out.path, &self.ids, &[], &mut outputs)?;
         outputs.commit()
     }
@@ -94,8 +104,13 @@ impl Job {
             check_outputs(&features_out::paths(out)?, &[])?;
             require!(folder.is_dir(), "{} is not a folder; give a folder of images", folder.display());
             let listing = Listing::open(&Input::path(folder), run)?;
-            let chosen = (0..listing.images.len()).filter(|&item| shard.is_none_or(|shard| shard.holds(item))).collect_vec();
-            require!(!chosen.is_empty(), "this shard is empty, because there are only {} images; use fewer shards", listing.images.len());
+            let chosen =
+                (0..listing.images.len()).filter(|&item| shard.is_none_or(|shard| shard.holds(item))).collect_vec();
+            require!(
+                !chosen.is_empty(),
+                "this shard is empty, because there are only {} images; use fewer shards",
+                listing.images.len()
+            );
             if features_out::paths(out)?.len() > 1 {
                 ids::check_writable(&listing.ids)?;
             }
@@ -112,7 +127,12 @@ impl Job {
             spool.rewind().map_err(Error::writing(out))?;
             let (Rows { ids, about }, mut outputs) = (Rows::new(&listing, &items, &skipped, run), Outputs::default());
             features_out::write(out, &ids, first_row.len(), spool.get_ref(), &mut outputs)?;
-            About { shard, skipped: about.skipped, ..embedder.about_collection(&listing.ids) }.write(out, &ids, &first_row, &mut outputs)?;
+            About { shard, skipped: about.skipped, ..embedder.about_collection(&listing.ids) }.write(
+                out,
+                &ids,
+                &first_row,
+                &mut outputs,
+            )?;
             outputs.commit().map(|()| ids.len())
         })
     }
@@ -130,8 +150,15 @@ impl Job {
         self.perform(|run| {
             check_outputs(&features_out::paths(out)?, &input.files())?;
             let (settings, store, Rows { ids, about }) = self.features(input, Command::Project, run)?;
-            let (layout, mut outputs) = (store.stages(&settings, run).layout(settings.project.dimensions).get()?, Outputs::default());
-            features_out::write(out, &ids, layout.dimensions(), bytemuck::cast_slice::<f32, u8>(layout.values()), &mut outputs)?;
+            let (layout, mut outputs) =
+                (store.stages(&settings, run).layout(settings.project.dimensions).get()?, Outputs::default());
+            features_out::write(
+                out,
+                &ids,
+                layout.dimensions(),
+                bytemuck::cast_slice::<f32, u8>(layout.values()),
+                &mut outputs,
+            )?;
             about.write(out, &ids, layout.row(0), &mut outputs)?;
             outputs.commit().map(|()| layout)
         })
@@ -151,18 +178,35 @@ impl Job {
     }
 
     /// Re-ranks a lists file, fusing in the lists or features files `fuse`. Given labels, it measures the gain.
-    pub fn rerank(&self, path: &Path, ids: Option<&Path>, fuse: &[PathBuf], labels: &LabelSource, out: &ListsOutput) -> Result<Vec<Measure>> {
+    pub fn rerank(
+        &self,
+        path: &Path,
+        ids: Option<&Path>,
+        fuse: &[PathBuf],
+        labels: &LabelSource,
+        out: &ListsOutput,
+    ) -> Result<Vec<Measure>> {
         self.perform(|run| {
             let settings = self.choices.resolve(&Start { fused: !fuse.is_empty(), ..Start::of(Command::Rerank) })?;
             let extras = [&out.embeddings, &out.components].into_iter().flatten().cloned().collect_vec();
             extras.iter().try_for_each(|path| crate::io::require_format(path, "RFE's output", &["npy", "txt"]))?;
-            let inputs = [path].into_iter().chain(ids).map(PathBuf::from).chain(fuse.iter().chain(&labels.files).cloned()).collect_vec();
+            let inputs = [path]
+                .into_iter()
+                .chain(ids)
+                .map(PathBuf::from)
+                .chain(fuse.iter().chain(&labels.files).cloned())
+                .collect_vec();
             check_outputs(&[lists::paths(&out.path, out.format)?, extras.clone()].concat(), &inputs)?;
             let (before, rows) = Rows::read_lists(path, ids)?;
             let labels = rows.labels(labels, run)?;
             let other = |path: &PathBuf| match FusedFile::read(path, run)?.over(&rows.ids, &self.cache)? {
                 Fused::Lists(lists) => Ok(lists),
-                Fused::Features(store) => rank::rank(&store.features, &rank::RankParams { depth: before.depth(), ..settings.rank }, &settings.search, run),
+                Fused::Features(store) => rank::rank(
+                    &store.features,
+                    &rank::RankParams { depth: before.depth(), ..settings.rank },
+                    &settings.search,
+                    run,
+                ),
             };
             let others: Vec<RankedLists> = fuse.iter().map(other).try_collect()?;
             let (all, mut outputs) = ([&before].into_iter().chain(&others).collect_vec(), Outputs::default());
@@ -193,16 +237,27 @@ impl Job {
 fn measured(before: Option<&RankedLists>, after: &RankedLists, labels: Option<&Labels>) -> Vec<Measure> {
     let Some(labels) = labels else { return Vec::new() };
     let mut before = before.into_iter().flat_map(|before| retrieval::measures(&before.head(after.depth()), labels));
-    retrieval::measures(after, labels).into_iter().map(|(name, after)| Measure { name, before: before.next().map(|(_, value)| value), after }).collect()
+    retrieval::measures(after, labels)
+        .into_iter()
+        .map(|(name, after)| Measure { name, before: before.next().map(|(_, value)| value), after })
+        .collect()
 }
 
 fn write_components(found: &Components, names: &[String], out: &ListsOutput, outputs: &mut Outputs) -> Result<()> {
-    fn write<T: npyz::AutoSerialize + bytemuck::Pod + std::fmt::Display>(path: &Path, shape: &[usize], values: &[T], names: &[String], outputs: &mut Outputs) -> Result<()> {
+    fn write<T: npyz::AutoSerialize + bytemuck::Pod + std::fmt::Display>(
+        path: &Path,
+        shape: &[usize],
+        values: &[T],
+        names: &[String],
+        outputs: &mut Outputs,
+    ) -> Result<()> {
         let width = values.len() / shape[0];
         ids::write_beside(path, names, outputs)?;
         outputs.add(path, |out| match crate::io::extension(path).as_str() {
             "npy" => npy::write(out, shape, values),
-            _ => (0..shape[0]).try_for_each(|row| writeln!(out, "{}", values[row * width..][..width].iter().format(" "))),
+            _ => {
+                (0..shape[0]).try_for_each(|row| writeln!(out, "{}", values[row * width..][..width].iter().format(" ")))
+            }
         })
     }
     let groups = found.group_of.iter().map(|group| group.map_or(-1, |group| group as i32)).collect_vec();

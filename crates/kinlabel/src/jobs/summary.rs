@@ -88,13 +88,20 @@ impl Summary {
             counts.add(item.status);
             item.label.inspect(|&class| classes[class].add(item.status));
         }
-        Self { version: 1, counts, classes: predictions.classes.iter().cloned().zip(classes).collect(), passed_over, ..Self::default() }
+        Self {
+            version: 1,
+            counts,
+            classes: predictions.classes.iter().cloned().zip(classes).collect(),
+            passed_over,
+            ..Self::default()
+        }
     }
 
     /// Takes the notices and times of the run so far.
     pub(crate) fn note(&mut self, run: &Run) {
         self.notices = run.notices();
-        self.seconds = run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), (seconds * 1e4).round() / 1e4)).collect();
+        self.seconds =
+            run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), (seconds * 1e4).round() / 1e4)).collect();
     }
 
     /// The text of `summary.json`.
@@ -107,13 +114,26 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Counts { items, given, predicted, unsure, skipped } = self.counts;
         let counts = [(given, "given"), (predicted, "predicted"), (unsure, "unsure"), (skipped, "skipped")];
-        let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).join(", ");
+        let counts =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).join(", ");
         writeln!(out, "{items} items in {} classes: {counts}", self.classes.len())?;
         if let Some(Estimate { accuracy, interval: [low, high], tested, audited, classes }) = &self.estimate {
-            let (kind, [accuracy, low, high]) = (if *audited { "random " } else { "" }, [accuracy, low, high].map(|share| 100.0 * share));
-            writeln!(out, "Estimated accuracy: {accuracy:.1}% (95% interval {low:.1}% to {high:.1}%), from {tested} {kind}labels held out in turn")?;
-            let weak = classes.iter().filter(|class| class.recall < 1.0).sorted_by(|a, b| a.recall.total_cmp(&b.recall)).take(5);
-            let weak = weak.map(|class| format!("{} ({:.0} of {} right)", class.label, class.recall * class.tested as f64, class.tested)).join(", ");
+            let (kind, [accuracy, low, high]) =
+                (if *audited { "random " } else { "" }, [accuracy, low, high].map(|share| 100.0 * share));
+            writeln!(
+                out,
+                "Estimated accuracy: {accuracy:.1}% (95% interval {low:.1}% to {high:.1}%), from {tested} {kind}labels held out in turn"
+            )?;
+            let weak = classes
+                .iter()
+                .filter(|class| class.recall < 1.0)
+                .sorted_by(|a, b| a.recall.total_cmp(&b.recall))
+                .take(5);
+            let weak = weak
+                .map(|class| {
+                    format!("{} ({:.0} of {} right)", class.label, class.recall * class.tested as f64, class.tested)
+                })
+                .join(", ");
             if !weak.is_empty() {
                 writeln!(out, "Weakest classes: {weak}")?;
             }
@@ -128,7 +148,8 @@ impl fmt::Display for Summary {
             }
         }
         if !self.groups.is_empty() {
-            let groups = first_few(self.groups.iter().map(|group| format!("{} items like {}", group.size, group.examples[0])));
+            let groups =
+                first_few(self.groups.iter().map(|group| format!("{} items like {}", group.size, group.examples[0])));
             writeln!(out, "Groups that no label reaches: {groups}")?;
         }
         Ok(())

@@ -51,7 +51,11 @@ impl Attention<'_> {
                     let mut started = false;
                     for term in terms.into_iter().filter_map(|(term, at)| Some(term?.index_axis_move(Axis(0), at))) {
                         let term = term.slice(s![queries.clone(), ..]);
-                        if started { scores += &term } else { scores.assign(&term) }
+                        if started {
+                            scores += &term
+                        } else {
+                            scores.assign(&term)
+                        }
                         started = true;
                     }
                     scratch.keys.multiply(part(0).slice(s![queries.clone(), ..]), scores.view_mut(), started);
@@ -89,7 +93,9 @@ mod tests {
         for (windows, window, heads, size) in [(1, 1, 1, 1), (3, 49, 2, 5), (1, 97, 3, 16)] {
             let width = heads * size;
             let tokens = 3.0 * random_matrix(windows * window, 3 * width, 1);
-            let cube = |count, seed| random_matrix(count * window, window, seed).into_shape_with_order((count, window, window));
+            let cube = |count, seed| {
+                random_matrix(count * window, window, seed).into_shape_with_order((count, window, window))
+            };
             let (bias, mask) = (cube(heads, 2).unwrap(), 50.0 * cube(windows, 3).unwrap());
             let mut out = Array2::zeros((windows * window, width));
             Attention { tokens: tokens.view(), heads, window, bias: Some(bias.view()), mask: Some(mask.view()) }
@@ -101,7 +107,8 @@ mod tests {
                     let score: f32 = columns.map(|c| tokens[[i, c]] * tokens[[first + j, width + c]]).sum();
                     f64::from(score + bias[[head, i - first, j]] + mask[[i / window, i - first, j]]).exp()
                 };
-                let weighted: f64 = (0..window).map(|j| weight(j) * f64::from(tokens[[first + j, 2 * width + column]])).sum();
+                let weighted: f64 =
+                    (0..window).map(|j| weight(j) * f64::from(tokens[[first + j, 2 * width + column]])).sum();
                 assert!((f64::from(found) - weighted / (0..window).map(weight).sum::<f64>()).abs() < 1e-3);
             }
         }

@@ -92,7 +92,9 @@ mod tests {
             let whole = |rows, columns, seed| random_matrix(rows, columns, seed).mapv(|v| (4.0 * v).round());
             let (left, right) = (whole(rows, depth, 1), whole(depth, columns, 2));
             let (wide, right_by_column) = (whole(depth, 512, 3), whole(columns, depth, 4));
-            for (left, right) in [(left.view(), right.view()), (wide.slice(s![.., ..rows]).reversed_axes(), right_by_column.t())] {
+            for (left, right) in
+                [(left.view(), right.view()), (wide.slice(s![.., ..rows]).reversed_axes(), right_by_column.t())]
+            {
                 let plain = |(i, j)| (0..depth).map(|k| left[[i, k]] * right[[k, j]]).sum::<f32>();
                 assert_eq!(product(left, right), Array2::from_shape_fn((rows, columns), plain));
             }

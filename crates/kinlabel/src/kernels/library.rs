@@ -18,11 +18,19 @@ pub fn pack_floats(words: &[f32], [depth, outputs]: [usize; 2], stride: usize) -
 }
 
 pub fn pack_bytes(words: &[f32], [depth, outputs]: [usize; 2], stride: usize) -> PackedBMatrix<i8> {
-    GemmExecutor::<u8, i8, i32>::new().prepack_b(view(bytemuck::cast_slice(words), [4 * depth, outputs], [1, 4 * stride]))
+    GemmExecutor::<u8, i8, i32>::new().prepack_b(view(
+        bytemuck::cast_slice(words),
+        [4 * depth, outputs],
+        [1, 4 * stride],
+    ))
 }
 
-fn multiply<A: GemmInT, B: GemmInT, C: GemmOutT>(left: NdTensorView<A, 2>, right: &PackedBMatrix<B>, out: &mut [C], beta: C)
-where
+fn multiply<A: GemmInT, B: GemmInT, C: GemmOutT>(
+    left: NdTensorView<A, 2>,
+    right: &PackedBMatrix<B>,
+    out: &mut [C],
+    beta: C,
+) where
     GemmExecutor<A, B, C>: Default,
 {
     let options = GemmOptions { beta, ..GemmOptions::default() };

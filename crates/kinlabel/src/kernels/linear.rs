@@ -100,7 +100,8 @@ impl Linear {
     /// `weights` has a row for each output.
     pub fn new(weights: ArrayView2<f32>, bias: &[f32], activation: Activation, engine: Engine) -> Self {
         let (per_word, inputs) = (engine.word_values(), weights.ncols());
-        let ranges = blocks(inputs.div_ceil(per_word)).map(|words| words.start * per_word..inputs.min(words.end * per_word));
+        let ranges =
+            blocks(inputs.div_ceil(per_word)).map(|words| words.start * per_word..inputs.min(words.end * per_word));
         let blocks = ranges.map(|inputs| Block::new(weights.slice(s![.., inputs.clone()]), inputs, engine)).collect();
         let mut bias = bias.to_vec();
         bias.resize(bias.len().next_multiple_of(16), 0.0);
@@ -136,16 +137,25 @@ impl Linear {
                     panels: &[],
                     out: out.view_mut(),
                     accumulate: residual || number > 0,
-                    scales: (self.engine.word_values() > 1)
-                        .then_some(Scales { rows, columns: &block.scales, column_sums: &block.sums }),
+                    scales: (self.engine.word_values() > 1).then_some(Scales {
+                        rows,
+                        columns: &block.scales,
+                        column_sums: &block.sums,
+                    }),
                     bias: last.then_some(&self.bias),
                     activation: if last { self.activation } else { Activation::Identity },
                 };
                 match (&block.weights, self.engine) {
-                    (Weights::Panels(panels), Engine::Integer(kernel)) => kernel.run(Product { panels: panels.block(&(0..panels.depth)), ..product }),
-                    (Weights::Panels(panels), _) => Product { panels: panels.block(&(0..panels.depth)), ..product }.dispatch(),
+                    (Weights::Panels(panels), Engine::Integer(kernel)) => {
+                        kernel.run(Product { panels: panels.block(&(0..panels.depth)), ..product })
+                    }
+                    (Weights::Panels(panels), _) => {
+                        Product { panels: panels.block(&(0..panels.depth)), ..product }.dispatch()
+                    }
                     (Weights::LibraryFloat(weights), _) => library::floats(product, words, stride, weights),
-                    (Weights::LibraryBytes(weights), _) => library::bytes(product, words, stride, weights, &mut scratch.sums),
+                    (Weights::LibraryBytes(weights), _) => {
+                        library::bytes(product, words, stride, weights, &mut scratch.sums)
+                    }
                 }
             }
         }

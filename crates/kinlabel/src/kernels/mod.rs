@@ -6,6 +6,7 @@
 pub mod attention;
 pub mod dense;
 pub mod factor;
+pub mod forces;
 mod integer;
 mod library;
 pub mod linear;

@@ -32,7 +32,12 @@ impl Sheet {
     /// Makes this all zeros, over `items` items.
     pub fn reset(&mut self, items: usize) -> &mut Self {
         if self.cells.len() != items {
-            *self = Self { cells: bytemuck::zeroed_vec(items), used: vec![false; items], list: vec![0; items + 1], count: 0 };
+            *self = Self {
+                cells: bytemuck::zeroed_vec(items),
+                used: vec![false; items],
+                list: vec![0; items + 1],
+                count: 0,
+            };
         }
         for &item in &self.list[..std::mem::take(&mut self.count)] {
             (self.cells[item as usize], self.used[item as usize]) = (Cell::default(), false);
@@ -79,7 +84,10 @@ impl Sheet {
     }
 
     pub fn add(&mut self, other: &Self) -> &mut Self {
-        vectorized(#[inline(always)] || other.items().iter().for_each(|&item| self.cell(item).add_scaled(1.0, &other.cells[item as usize])));
+        vectorized(
+            #[inline(always)]
+            || other.items().iter().for_each(|&item| self.cell(item).add_scaled(1.0, &other.cells[item as usize])),
+        );
         self
     }
 
@@ -93,16 +101,19 @@ impl Sheet {
         let Self { cells, used, list, count: total } = self;
         let (cells, mut count) = (&mut cells[..], *total);
         let (used, list) = (&mut used[..cells.len()], &mut list[..]);
-        vectorized(#[inline(always)] || {
-            for &source in vectors.items() {
-                let (factors, (columns, values)) = (vectors.cells[source as usize], row(source as usize));
-                for (&column, &value) in columns.iter().zip(values) {
-                    cells[column as usize].add_scaled(value, &factors);
-                    list[count] = column;
-                    count += usize::from(!std::mem::replace(&mut used[column as usize], true));
+        vectorized(
+            #[inline(always)]
+            || {
+                for &source in vectors.items() {
+                    let (factors, (columns, values)) = (vectors.cells[source as usize], row(source as usize));
+                    for (&column, &value) in columns.iter().zip(values) {
+                        cells[column as usize].add_scaled(value, &factors);
+                        list[count] = column;
+                        count += usize::from(!std::mem::replace(&mut used[column as usize], true));
+                    }
                 }
-            }
-        });
+            },
+        );
         *total = count;
         self
     }
@@ -110,21 +121,28 @@ impl Sheet {
     /// Sets each cell in use to the dot products of the vectors with that item's row of `matrix`.
     pub fn set_to_dots(&mut self, vectors: &Self, matrix: &Sparse<f64>) -> &mut Self {
         let (cells, sources) = (&mut self.cells[..], &vectors.cells[..]);
-        vectorized(#[inline(always)] || {
-            for &item in &self.list[..self.count] {
-                let (columns, values) = (matrix.columns(item as usize), matrix.values(item as usize));
-                let ((columns, last_column), (values, last_value)) = (columns.as_chunks::<2>(), values.as_chunks::<2>());
-                // Two sums hide the latency of the additions.
-                let [mut even, mut odd] = [Cell::default(); 2];
-                for (columns, values) in columns.iter().zip(values) {
-                    even.add_scaled(values[0], &sources[columns[0] as usize]);
-                    odd.add_scaled(values[1], &sources[columns[1] as usize]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for &item in &self.list[..self.count] {
+                    let (columns, values) = (matrix.columns(item as usize), matrix.values(item as usize));
+                    let ((columns, last_column), (values, last_value)) =
+                        (columns.as_chunks::<2>(), values.as_chunks::<2>());
+                    // Two sums hide the latency of the additions.
+                    let [mut even, mut odd] = [Cell::default(); 2];
+                    for (columns, values) in columns.iter().zip(values) {
+                        even.add_scaled(values[0], &sources[columns[0] as usize]);
+                        odd.add_scaled(values[1], &sources[columns[1] as usize]);
+                    }
+                    last_column
+                        .iter()
+                        .zip(last_value)
+                        .for_each(|(&column, &value)| even.add_scaled(value, &sources[column as usize]));
+                    even.add_scaled(1.0, &odd);
+                    cells[item as usize] = even;
                 }
-                last_column.iter().zip(last_value).for_each(|(&column, &value)| even.add_scaled(value, &sources[column as usize]));
-                even.add_scaled(1.0, &odd);
-                cells[item as usize] = even;
-            }
-        });
+            },
+        );
         self
     }
 }

@@ -23,7 +23,13 @@ pub fn multiply(matrix: &Sparse, factor: f32, right: ArrayView2<f32>, out: Array
 }
 
 /// The same as [`multiply`], with `out` set to the product plus a multiple of the leading rows of another matrix.
-pub fn multiply_add(matrix: &Sparse, factor: f32, right: ArrayView2<f32>, plus: Option<(ArrayView2<f32>, f32)>, out: ArrayViewMut2<f32>) {
+pub fn multiply_add(
+    matrix: &Sparse,
+    factor: f32,
+    right: ArrayView2<f32>,
+    plus: Option<(ArrayView2<f32>, f32)>,
+    out: ArrayViewMut2<f32>,
+) {
     let onto = plus.map_or(Onto::Zero, |(other, share)| Onto::Other(other.to_slice().expect("standard layout"), share));
     multiply_onto(matrix, factor, right, onto, out);
 }
@@ -103,9 +109,10 @@ impl Band<'_> {
             let before = match self.onto {
                 Onto::Zero => floats.zero(),
                 Onto::Out => load_up_to(isa, &out[v * lanes..]),
-                Onto::Other(other, share) => {
-                    floats.mul(load_up_to(isa, &other[(self.first_row + row) * self.width + column + v * lanes..]), floats.splat(share))
-                }
+                Onto::Other(other, share) => floats.mul(
+                    load_up_to(isa, &other[(self.first_row + row) * self.width + column + v * lanes..]),
+                    floats.splat(share),
+                ),
             };
             store_up_to(isa, floats.mul_add(sums[v], floats.splat(self.factor), before), &mut out[v * lanes..]);
         }

@@ -42,15 +42,37 @@ pub(crate) struct Reading {
 }
 
 impl Model {
-    pub(crate) fn fit(verdict: &Verdict, labels: &Labels, space: &Space, backbone: Option<Provenance>, min_confidence: f64) -> Result<Self> {
+    pub(crate) fn fit(
+        verdict: &Verdict,
+        labels: &Labels,
+        space: &Space,
+        backbone: Option<Provenance>,
+        min_confidence: f64,
+    ) -> Result<Self> {
         let (head, calibration) = (verdict.refiner.head(&verdict.probabilities), Calibration([-1.0, 1.5, 0.0]));
-        let model = Self { classes: labels.classes().to_vec(), backbone, space: space.clone(), head, calibration, least_cosine: -1.0, min_confidence };
+        let model = Self {
+            classes: labels.classes().to_vec(),
+            backbone,
+            space: space.clone(),
+            head,
+            calibration,
+            least_cosine: -1.0,
+            min_confidence,
+        };
         let sample = factor::sample(labels.items(), SAMPLE);
         let readings = model.read_points(&verdict.refiner.points.select(&sample)?).1;
         // The head is right where it repeats a right label, and now and then where it departs from a wrong one.
         let case = |(&row, reading): (&usize, &Reading)| {
-            let (guess, sure) = (&verdict.guesses[row], if labels.class(row).is_some() { 1.0 } else { verdict.confidence[row] });
-            (reading.signs, if reading.class == guess.class { sure } else { (1.0 - sure) / (model.classes.len() - 1).min(2) as f32 })
+            let (guess, sure) =
+                (&verdict.guesses[row], if labels.class(row).is_some() { 1.0 } else { verdict.confidence[row] });
+            (
+                reading.signs,
+                if reading.class == guess.class {
+                    sure
+                } else {
+                    (1.0 - sure) / (model.classes.len() - 1).min(2) as f32
+                },
+            )
         };
         let calibration = calibration.updated(&sample.iter().zip(&readings).map(case).collect_vec(), 1.0);
         let least_cosine = 0.5 * quantile(readings.iter().map(|reading| reading.signs[2]).collect(), 0.5);
@@ -79,7 +101,10 @@ impl Model {
     /// Each item's probabilities, and its reading.
     pub(crate) fn read_features(&self, features: &Features) -> Result<(Array2<f32>, Vec<Reading>)> {
         let (expected, found) = (self.dimensions(), features.dimensions());
-        require!(expected == found, "the model reads {expected} features an item, but these have {found}; make them as the model's own were made");
+        require!(
+            expected == found,
+            "the model reads {expected} features an item, but these have {found}; make them as the model's own were made"
+        );
         crate::memory::require_room("the probabilities", 4 * features.items() * self.classes.len())?;
         Ok(self.read_points(&self.space.apply(features)?))
     }

@@ -56,7 +56,8 @@ pub fn search(points: &Points, items: &[u32], k: usize, recall: f32, seed: u64, 
             hits[probed(place).iter().position(|&probe| probe == cluster).unwrap_or(most_probes)] += 1;
         }
     }
-    let recall_at = |probes: usize| hits[..probes].iter().sum::<usize>() as f32 / hits.iter().sum::<usize>().max(1) as f32;
+    let recall_at =
+        |probes: usize| hits[..probes].iter().sum::<usize>() as f32 / hits.iter().sum::<usize>().max(1) as f32;
     let probes = (1..most_probes).find(|&probes| recall_at(probes) >= recall).unwrap_or(most_probes);
 
     let mut places: Vec<usize> = (0..items.len()).collect();
@@ -66,7 +67,8 @@ pub fn search(points: &Points, items: &[u32], k: usize, recall: f32, seed: u64, 
         let queries: Vec<u32> = slab.iter().map(|&place| items[place]).collect();
         let found = index.probe(&queries, |query| Some(&probed(slab[query])[..probes]), &task)?;
         // Where the probed clusters hold too few items, all are searched.
-        let short: Vec<u32> = queries.iter().zip(&found).filter(|(_, found)| found.len() < k).map(|(&query, _)| query).collect();
+        let short: Vec<u32> =
+            queries.iter().zip(&found).filter(|(_, found)| found.len() < k).map(|(&query, _)| query).collect();
         let mut again = index.probe(&short, |_| None, &quiet)?.into_iter();
         for (&place, found) in slab.iter().zip(found) {
             let found = if found.len() < k { again.next().expect("one for each") } else { found };
@@ -80,7 +82,12 @@ impl Index<'_, '_> {
     /// Compares each query with the clusters that `probes` names, or else with all.
     ///
     /// The best k of a set do not depend on the order in which threads offer them.
-    fn probe<'p>(&self, queries: &[u32], probes: impl Fn(usize) -> Option<&'p [u32]> + Clone, task: &Task) -> Result<Vec<Vec<u32>>> {
+    fn probe<'p>(
+        &self,
+        queries: &[u32],
+        probes: impl Fn(usize) -> Option<&'p [u32]> + Clone,
+        task: &Task,
+    ) -> Result<Vec<Vec<u32>>> {
         let clusters = self.members.rows();
         let everywhere: Vec<u32> = (0..clusters as u32).collect();
         let nearest: Vec<Mutex<Nearest>> = queries.iter().map(|_| Mutex::new(Nearest::new(self.k))).collect();
@@ -94,20 +101,28 @@ impl Index<'_, '_> {
             if visitors.is_empty() {
                 return Ok(());
             }
-            let blocks: Vec<Block> = self.members.columns(cluster).chunks(Block::SIZE).map(|ids| Block::of(self.points, ids)).collect();
+            let blocks: Vec<Block> =
+                self.members.columns(cluster).chunks(Block::SIZE).map(|ids| Block::of(self.points, ids)).collect();
             pool.with(|(rows, distances)| {
                 for band in visitors.chunks(BAND) {
-                    let rows = self.points.queries(&band.iter().map(|&query| queries[query as usize]).collect::<Vec<_>>(), rows);
+                    let rows = self
+                        .points
+                        .queries(&band.iter().map(|&query| queries[query as usize]).collect::<Vec<_>>(), rows);
                     for block in &blocks {
                         for (row, &query) in block.distances(rows, distances).zip(band) {
-                            block.offer(row, &mut nearest[query as usize].lock().unwrap_or_else(PoisonError::into_inner));
+                            block.offer(
+                                row,
+                                &mut nearest[query as usize].lock().unwrap_or_else(PoisonError::into_inner),
+                            );
                         }
                     }
                 }
             });
             task.advance(2 * queries.len() / clusters)
         })?;
-        let ids = |nearest: Mutex<Nearest>| nearest.into_inner().unwrap_or_else(PoisonError::into_inner).take().map(top::id).collect();
+        let ids = |nearest: Mutex<Nearest>| {
+            nearest.into_inner().unwrap_or_else(PoisonError::into_inner).take().map(top::id).collect()
+        };
         Ok(nearest.into_par_iter().map(ids).collect())
     }
 }

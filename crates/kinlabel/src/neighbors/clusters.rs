@@ -21,19 +21,29 @@ pub fn members(clusters: usize, cluster_of: &[u32], items: &[u32]) -> Sparse<()>
 }
 
 /// Moves `centres` to the means of the `items` nearest them, `rounds` times. The first `fixed` stay where they are.
-pub fn improve(points: &Points, items: &[u32], centres: &mut Array2<f32>, fixed: usize, rounds: usize, task: &Task) -> Result<()> {
+pub fn improve(
+    points: &Points,
+    items: &[u32],
+    centres: &mut Array2<f32>,
+    fixed: usize,
+    rounds: usize,
+    task: &Task,
+) -> Result<()> {
     for _ in 0..rounds {
-        let members = members(centres.nrows(), &exact::search(&as_blocks(centres.view()), points, items, 1, task)?, items);
+        let members =
+            members(centres.nrows(), &exact::search(&as_blocks(centres.view()), points, items, 1, task)?, items);
         let centres = centres.as_slice_mut().expect("standard layout").par_chunks_mut(points.dimensions());
-        centres.enumerate().skip(fixed).filter(|(cluster, _)| !members.columns(*cluster).is_empty()).for_each(|(cluster, centre)| {
-            let (members, mut point) = (members.columns(cluster), vec![0.0; centre.len()]);
-            centre.fill(0.0);
-            for &member in members {
-                points.write(member as usize, &mut point);
-                centre.iter_mut().zip(&point).for_each(|(sum, value)| *sum += value);
-            }
-            centre.iter_mut().for_each(|sum| *sum /= members.len() as f32);
-        });
+        centres.enumerate().skip(fixed).filter(|(cluster, _)| !members.columns(*cluster).is_empty()).for_each(
+            |(cluster, centre)| {
+                let (members, mut point) = (members.columns(cluster), vec![0.0; centre.len()]);
+                centre.fill(0.0);
+                for &member in members {
+                    points.write(member as usize, &mut point);
+                    centre.iter_mut().zip(&point).for_each(|(sum, value)| *sum += value);
+                }
+                centre.iter_mut().for_each(|sum| *sum /= members.len() as f32);
+            },
+        );
     }
     Ok(())
 }

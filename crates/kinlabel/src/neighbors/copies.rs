@@ -18,7 +18,10 @@ impl Hash for Row<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         // A weighted sum reads the row at the speed of memory; equality is checked in full.
         let weighted = |(bits, at): (&u32, u32)| (bits ^ (bits >> 15)).wrapping_mul(at.wrapping_mul(0x9e37_79b2) | 1);
-        hasher.write_u32(crate::kernels::vectorized(#[inline(always)] || self.0.iter().zip(1..).map(weighted).fold(0, u32::wrapping_add)));
+        hasher.write_u32(crate::kernels::vectorized(
+            #[inline(always)]
+            || self.0.iter().zip(1..).map(weighted).fold(0, u32::wrapping_add),
+        ));
     }
 }
 
@@ -55,7 +58,10 @@ impl Copies {
         if self.firsts.len() == self.group_of.len() {
             return lists;
         }
-        let members = Sparse::from_entries(self.firsts.len(), self.group_of.iter().zip(0..).map(|(&group, item)| (group, item, ())));
+        let members = Sparse::from_entries(
+            self.firsts.len(),
+            self.group_of.iter().zip(0..).map(|(&group, item)| (group, item, ())),
+        );
         let mut expanded = Vec::with_capacity(self.group_of.len() * k);
         for (item, &group) in (0u32..).zip(&self.group_of) {
             let ring = |group: u32| {
@@ -64,7 +70,8 @@ impl Copies {
                 after.iter().chain(before)
             };
             let others = lists[group as usize * width..][..width].iter().map(|&first| self.group_of[first as usize]);
-            expanded.extend(std::iter::once(group).chain(others.filter(|&other| other != group)).flat_map(ring).take(k));
+            expanded
+                .extend(std::iter::once(group).chain(others.filter(|&other| other != group)).flat_map(ring).take(k));
         }
         expanded
     }

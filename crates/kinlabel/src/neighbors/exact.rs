@@ -24,7 +24,10 @@ pub fn search(blocks: &[Block], points: &Points, queries: &[u32], k: usize, task
             let queries = points.queries(band, rows);
             nearest.resize(BAND, Nearest::new(k));
             for block in blocks {
-                block.distances(queries, distances).zip(&mut *nearest).for_each(|(row, nearest)| block.offer(row, nearest));
+                block
+                    .distances(queries, distances)
+                    .zip(&mut *nearest)
+                    .for_each(|(row, nearest)| block.offer(row, nearest));
             }
             for (found, nearest) in found.chunks_mut(k).zip(nearest) {
                 found.iter_mut().zip(nearest.take()).for_each(|(found, key)| *found = top::id(key));

@@ -36,7 +36,11 @@ impl Default for SearchParams {
 
 impl SearchParams {
     pub(crate) fn check(&self) -> Result<()> {
-        require!(self.recall > 0.0 && self.recall <= 1.0, "search.recall is {}; use a share above 0, up to 1", self.recall);
+        require!(
+            self.recall > 0.0 && self.recall <= 1.0,
+            "search.recall is {}; use a share above 0, up to 1",
+            self.recall
+        );
         Ok(())
     }
 }
@@ -59,7 +63,8 @@ impl Neighbors {
     pub fn find(features: &Features, metric: Metric, k: usize, params: &SearchParams, run: &Run) -> Result<Self> {
         let (points, items) = (Points::new(features, metric), features.items());
         let exactly = |items: &[u32], k| {
-            let ids = exact::search(&exact::blocks(&points, items), &points, items, k, &run.task("neighbours", items.len()))?;
+            let ids =
+                exact::search(&exact::blocks(&points, items), &points, items, k, &run.task("neighbours", items.len()))?;
             Ok(Found { ids, recall: None })
         };
         let mut found = if points.dimensions() <= tree::MOST_DIMENSIONS {
@@ -81,8 +86,15 @@ impl Neighbors {
 
     pub fn report(&self, params: &SearchParams, run: &Run) {
         if let Some(recall) = self.recall {
-            let short = if recall < params.recall { ", which is the most that a bounded search finds in these features" } else { "" };
-            run.notice(format!("neighbours are approximate: a sample has {:.1}% of its true ones{short}", 100.0 * recall));
+            let short = if recall < params.recall {
+                ", which is the most that a bounded search finds in these features"
+            } else {
+                ""
+            };
+            run.notice(format!(
+                "neighbours are approximate: a sample has {:.1}% of its true ones{short}",
+                100.0 * recall
+            ));
         }
     }
 }

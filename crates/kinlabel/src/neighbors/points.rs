@@ -41,7 +41,10 @@ impl<'a> Points<'a> {
             Metric::Euclidean => [frame.scale, 1.0],
             Metric::Cosine => {
                 let taming = rows::taming_factor(rows::magnitude(row));
-                let squared = vectorized(#[inline(always)] || rows::sum_pairs(row, row, |a, _| (a * taming) * (a * taming)));
+                let squared = vectorized(
+                    #[inline(always)]
+                    || rows::sum_pairs(row, row, |a, _| (a * taming) * (a * taming)),
+                );
                 [taming, if squared > 0.0 { squared.sqrt().recip() } else { 0.0 }]
             }
         };
@@ -65,7 +68,10 @@ impl<'a> Points<'a> {
     pub fn write(&self, item: usize, out: &mut [f32]) {
         let (row, [first, second]) = (rows::row(self.features, item), self.factors[item]);
         let moved = itertools::izip!(out, row, &self.frame.centre);
-        vectorized(#[inline(always)] || moved.for_each(|(out, value, centre)| *out = value * first * second - centre));
+        vectorized(
+            #[inline(always)]
+            || moved.for_each(|(out, value, centre)| *out = value * first * second - centre),
+        );
     }
 
     pub fn gather(&self, items: impl IntoIterator<Item = usize, IntoIter: ExactSizeIterator>) -> Array2<f32> {
@@ -80,7 +86,10 @@ impl<'a> Points<'a> {
     pub fn distance(&self, item: usize, other: &Points, other_item: usize) -> f32 {
         let ([a, b], [c, d]) = (self.factors[item], other.factors[other_item]);
         let (left, right) = (rows::row(self.features, item), rows::row(other.features, other_item));
-        let squared = vectorized(#[inline(always)] || rows::sum_pairs(left, right, |x, y| (x * a * b - y * c * d).powi(2)));
+        let squared = vectorized(
+            #[inline(always)]
+            || rows::sum_pairs(left, right, |x, y| (x * a * b - y * c * d).powi(2)),
+        );
         match self.frame.metric {
             Metric::Cosine => squared / 2.0,
             Metric::Euclidean => squared.sqrt(),

@@ -57,14 +57,20 @@ impl Node {
         let (low, high): (Point, Point) = (extreme(f32::MAX, f32::min), extreme(f32::MIN, f32::max));
         let least_id = entries.iter().map(|entry| entry.1).min().unwrap_or(0);
         let content = if entries.len() <= LEAF {
-            let axis = |axis| std::array::from_fn(|at| entries.get(at).map_or(0.0, |entry: &(Point, u32)| entry.0[axis]));
-            Content::Leaf { ids: entries.iter().map(|entry| entry.1).collect(), axes: (0..dimensions).map(axis).collect() }
+            let axis =
+                |axis| std::array::from_fn(|at| entries.get(at).map_or(0.0, |entry: &(Point, u32)| entry.0[axis]));
+            Content::Leaf {
+                ids: entries.iter().map(|entry| entry.1).collect(),
+                axes: (0..dimensions).map(axis).collect(),
+            }
         } else {
             let axis = rows::argmax(&std::array::from_fn::<_, MOST_DIMENSIONS, _>(|axis| high[axis] - low[axis]));
             let middle = (entries.len() / 2).next_multiple_of(LEAF);
             entries.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]).then(a.1.cmp(&b.1)));
             let (left, right) = entries.split_at_mut(middle);
-            Content::Halves(Box::new(rayon::join(|| Self::new(left, dimensions), || Self::new(right, dimensions)).into()))
+            Content::Halves(Box::new(
+                rayon::join(|| Self::new(left, dimensions), || Self::new(right, dimensions)).into(),
+            ))
         };
         Self { low, high, least_id, content }
     }
@@ -87,11 +93,17 @@ impl Node {
             }
             Content::Leaf { ids, axes } => {
                 let mut distances = [0.0; LEAF];
-                vectorized(#[inline(always)] || {
-                    for (values, query) in axes.iter().zip(query) {
-                        distances.iter_mut().zip(values).for_each(|(sum, value)| *sum += (value - query) * (value - query));
-                    }
-                });
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (values, query) in axes.iter().zip(query) {
+                            distances
+                                .iter_mut()
+                                .zip(values)
+                                .for_each(|(sum, value)| *sum += (value - query) * (value - query));
+                        }
+                    },
+                );
                 nearest.offer(&distances[..ids.len()], |at| ids[at]);
             }
         }

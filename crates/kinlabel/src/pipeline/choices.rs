@@ -37,7 +37,10 @@ impl Choices {
     pub(crate) fn resolve(&self, start: &Start) -> Result<Settings> {
         let settings = self.apply(&self.options, start)?;
         for (name, value) in &self.options {
-            if let Some(reason) = options::find(name).and_then(|option| option.idle(&settings, start)).filter(|_| !["none", "off"].contains(&value.as_str())) {
+            if let Some(reason) = options::find(name)
+                .and_then(|option| option.idle(&settings, start))
+                .filter(|_| !["none", "off"].contains(&value.as_str()))
+            {
                 return Err(invalid!("--{name} would have no effect, because {reason}; leave it out"));
             }
         }
@@ -59,7 +62,11 @@ impl Choices {
         if cells == 1 && !part_of_more {
             return Ok(vec![self.resolve(start)?]);
         }
-        require!(cells <= limits::GRID, "the grid has {cells} settings, more than the limit of {}; split it", limits::GRID);
+        require!(
+            cells <= limits::GRID,
+            "the grid has {cells} settings, more than the limit of {}; split it",
+            limits::GRID
+        );
         let effective = |mut chosen: Vec<(String, String)>| {
             let settings = self.apply(&chosen, start)?;
             chosen.retain(|(name, _)| options::find(name).is_none_or(|option| option.idle(&settings, start).is_none()));
@@ -72,15 +79,24 @@ impl Choices {
     fn apply(&self, chosen: &[(String, String)], start: &Start) -> Result<Settings> {
         let mut file = Table::new();
         if let Some(path) = &self.config {
-            file = bytes::read_text(path, limits::TABLE_BYTES)?.parse().map_err(|error| invalid!("{error}").in_file(path))?;
+            file = bytes::read_text(path, limits::TABLE_BYTES)?
+                .parse()
+                .map_err(|error| invalid!("{error}").in_file(path))?;
         }
         let in_config = |error: crate::Error| match &self.config {
             Some(path) => error.in_file(path),
             None => error,
         };
         let version = file.get("version").and_then(Value::as_integer).unwrap_or(0);
-        require!(version <= Settings::VERSION.into(), "these settings are of version {version}, from a newer kinlabel; upgrade it");
-        let named = file.remove("preset").map(Value::try_into).transpose().map_err(|error| in_config(invalid!("preset: {error}")))?;
+        require!(
+            version <= Settings::VERSION.into(),
+            "these settings are of version {version}, from a newer kinlabel; upgrade it"
+        );
+        let named = file
+            .remove("preset")
+            .map(Value::try_into)
+            .transpose()
+            .map_err(|error| in_config(invalid!("preset: {error}")))?;
         let mut table = Settings::preset(self.preset.or(named).unwrap_or(start.usual_preset())).to_table();
         let refine_chosen = file.contains_key("refine") || chosen.iter().any(|(name, _)| name == "refine");
         merge(&mut table, file);
@@ -89,8 +105,14 @@ impl Choices {
         for (name, value) in chosen.iter().sorted_by_key(|(name, _)| name == "metric") {
             let option = options::find(name);
             let slot = slot(&mut table, option.map_or(name, |option| option.path(&settings, start)));
-            let slot = slot.ok_or_else(|| invalid!("there is no option or setting {name:?}; the options are {}", options::OPTIONS.iter().map(|option| option.name).join(", ")))?;
-            *slot = like(slot, value, option.map_or(&[], |option| option.values)).map_err(|expected| invalid!("{name} is {value:?}; use {expected}"))?;
+            let slot = slot.ok_or_else(|| {
+                invalid!(
+                    "there is no option or setting {name:?}; the options are {}",
+                    options::OPTIONS.iter().map(|option| option.name).join(", ")
+                )
+            })?;
+            *slot = like(slot, value, option.map_or(&[], |option| option.values))
+                .map_err(|expected| invalid!("{name} is {value:?}; use {expected}"))?;
             settings = parse(table.clone())?;
         }
         // A baseline is only a baseline unrefined.
@@ -125,10 +147,19 @@ pub(super) fn slot<'a>(table: &'a mut Table, path: &str) -> Option<&'a mut Value
 /// `text` as a value of the same type as `old`, or what was expected.
 fn like(old: &Value, text: &str, allowed: &[&str]) -> Result<Value, String> {
     match old {
-        Value::Integer(_) => text.parse().ok().filter(|&number: &i64| number >= 0).map(Value::Integer).ok_or("a whole number, not below 0".into()),
+        Value::Integer(_) => text
+            .parse()
+            .ok()
+            .filter(|&number: &i64| number >= 0)
+            .map(Value::Integer)
+            .ok_or("a whole number, not below 0".into()),
         Value::Float(_) => text.parse().map(Value::Float).map_err(|_| "a number".into()),
         Value::Boolean(_) => text.to_lowercase().parse().map(Value::Boolean).map_err(|_| "true or false".into()),
         _ if allowed.is_empty() => Ok(text.into()),
-        _ => allowed.iter().find(|value| value.eq_ignore_ascii_case(text)).map(|&value| value.into()).ok_or(format!("one of {}", allowed.join(", "))),
+        _ => allowed
+            .iter()
+            .find(|value| value.eq_ignore_ascii_case(text))
+            .map(|&value| value.into())
+            .ok_or(format!("one of {}", allowed.join(", "))),
     }
 }

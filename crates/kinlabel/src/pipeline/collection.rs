@@ -28,44 +28,78 @@ pub struct Collection<'a> {
 }
 
 impl<'a> Collection<'a> {
-    pub fn load(mut listing: Listing<'a>, input: &Input, settings: &Settings, cache: &Cache, run: &Run) -> Result<Self> {
+    pub fn load(
+        mut listing: Listing<'a>,
+        input: &Input,
+        settings: &Settings,
+        cache: &Cache,
+        run: &Run,
+    ) -> Result<Self> {
         // The user's files are read first, so that a fault in one shows before any image is embedded.
         let own_lists = input.lists.as_deref().map(|path| lists::read(path, None)).transpose()?;
         input.edges.iter().try_for_each(|path| edges::read(path, &listing.ids).map(drop))?;
         let is_file = |name: &&String| Path::new(name).is_file() || listing.stored.is_some();
-        let fused_files: Vec<FusedFile> = input.fuse.iter().filter(is_file).map(|name| FusedFile::read(name.as_ref(), run)).try_collect()?;
-        let backbones = input.fuse.iter().filter(|name| !is_file(name)).map(|name| EmbedParams { backbone: name.clone(), ..settings.embed.clone() });
+        let fused_files: Vec<FusedFile> =
+            input.fuse.iter().filter(is_file).map(|name| FusedFile::read(name.as_ref(), run)).try_collect()?;
+        let backbones = input
+            .fuse
+            .iter()
+            .filter(|name| !is_file(name))
+            .map(|name| EmbedParams { backbone: name.clone(), ..settings.embed.clone() });
         let backbones: Vec<Embedded> = backbones.map(|params| listing.embed(&params, cache, run)).try_collect()?;
 
         let Embedded { features, items, skipped, provenance } = listing.embedded(settings, cache, run)?;
         listing.report(&skipped, run);
         listing.stored = None;
-        let merges = settings.merge_copies == Switch::On && input.lists.is_none() && input.edges.is_none() && input.fuse.is_empty();
+        let merges = settings.merge_copies == Switch::On
+            && input.lists.is_none()
+            && input.edges.is_none()
+            && input.fuse.is_empty();
         let copies = if merges { Copies::find(&features) } else { Copies::none(items.len()) };
-        let (firsts, mut row_of) = (copies.firsts.iter().map(|&first| first as usize).collect_vec(), vec![None; listing.ids.len()]);
+        let (firsts, mut row_of) =
+            (copies.firsts.iter().map(|&first| first as usize).collect_vec(), vec![None; listing.ids.len()]);
         items.iter().zip(copies.group_of).for_each(|(&item, row)| row_of[item] = Some(row));
         if firsts.len() < items.len() {
-            run.notice(format!("{} items have exactly the features of another, and count once", items.len() - firsts.len()));
+            run.notice(format!(
+                "{} items have exactly the features of another, and count once",
+                items.len() - firsts.len()
+            ));
         }
         let mut store = Store::new(features.select(&firsts)?, cache);
         if !merges {
             let ids = listing.ids_of(&items);
-            store.lists = own_lists.zip(input.lists.as_deref()).map(|(file, path)| aligned(file, &ids).map_err(|error| error.in_file(path))).transpose()?;
+            store.lists = own_lists
+                .zip(input.lists.as_deref())
+                .map(|(file, path)| aligned(file, &ids).map_err(|error| error.in_file(path)))
+                .transpose()?;
             store.edges = input.edges.as_deref().map(|path| edges::read(path, &ids)).transpose()?.map(Into::into);
             store.fused = fused_files.into_iter().map(|file| file.over(&ids, cache)).try_collect()?;
             for other in backbones {
-                require!(other.items == items, "the fused backbones could not all read the same images; remove those that are skipped");
+                require!(
+                    other.items == items,
+                    "the fused backbones could not all read the same images; remove those that are skipped"
+                );
                 store.fused.push(Fused::Features(Store::new(other.features, cache).into()));
             }
         }
-        Ok(Self { listing, store, row_of, item_of: firsts.iter().map(|&row| items[row]).collect(), skipped, provenance })
+        Ok(Self {
+            listing,
+            store,
+            row_of,
+            item_of: firsts.iter().map(|&row| items[row]).collect(),
+            skipped,
+            provenance,
+        })
     }
 
     /// The items' labels as the rows' labels. Copies that disagree are decided by their majority.
     pub fn row_labels(&self, labels: &Labels) -> Labels {
         let votes = labels.labelled().filter_map(|(item, class)| Some((self.row_of[item]?, class as u32))).counts();
         let mut of_row = vec![None; self.item_of.len()];
-        votes.into_iter().sorted_by_key(|&(vote, count)| (count, std::cmp::Reverse(vote))).for_each(|((row, class), _)| of_row[row as usize] = Some(class));
+        votes
+            .into_iter()
+            .sorted_by_key(|&(vote, count)| (count, std::cmp::Reverse(vote)))
+            .for_each(|((row, class), _)| of_row[row as usize] = Some(class));
         labels.with_classes(of_row)
     }
 
@@ -76,7 +110,9 @@ impl<'a> Collection<'a> {
             return Ok(labels.clone());
         }
         run.notice(format!("{lost} of the skipped items had labels, which go unused"));
-        Labels::new(&(0..labels.items()).map(|item| labels.name(item).filter(|_| self.row_of[item].is_some())).collect_vec())
+        Labels::new(
+            &(0..labels.items()).map(|item| labels.name(item).filter(|_| self.row_of[item].is_some())).collect_vec(),
+        )
     }
 }
 
@@ -90,11 +126,18 @@ enum Content {
 
 impl<'p> FusedFile<'p> {
     pub fn read(path: &'p Path, run: &Run) -> Result<Self> {
-        require!(path.exists(), "there is no file {} to fuse in; a backbone can be fused only with a folder of images", path.display());
-        Ok(Self(path, match lists::holds_lists(path)? {
-            true => Content::Lists(lists::read(path, None)?),
-            false => Content::Features(crate::io::features::read(path, None, run)?),
-        }))
+        require!(
+            path.exists(),
+            "there is no file {} to fuse in; a backbone can be fused only with a folder of images",
+            path.display()
+        );
+        Ok(Self(
+            path,
+            match lists::holds_lists(path)? {
+                true => Content::Lists(lists::read(path, None)?),
+                false => Content::Features(crate::io::features::read(path, None, run)?),
+            },
+        ))
     }
 
     pub fn over(self, ids: &[String], cache: &Cache) -> Result<Fused> {
@@ -102,7 +145,8 @@ impl<'p> FusedFile<'p> {
             Content::Lists(file) => aligned(file, ids).map(Fused::Lists),
             Content::Features(file) => {
                 let rows = rows_of(ids, file.ids.as_deref(), file.features.items());
-                rows.and_then(|rows| file.features.select(&rows)).map(|features| Fused::Features(Store::new(features, cache).into()))
+                rows.and_then(|rows| file.features.select(&rows))
+                    .map(|features| Fused::Features(Store::new(features, cache).into()))
             }
         };
         fused.map_err(|error| error.in_file(self.0))
@@ -111,11 +155,17 @@ impl<'p> FusedFile<'p> {
 
 /// The row of each of `ids` in a file that has `own` ids. Where either has only row numbers, the order decides.
 fn rows_of(ids: &[String], own: Option<&[String]>, rows: usize) -> Result<Vec<usize>> {
-    require!(rows == ids.len(), "it has {rows} rows, but there are {} items that are not skipped; give a row for each", ids.len());
+    require!(
+        rows == ids.len(),
+        "it has {rows} rows, but there are {} items that are not skipped; give a row for each",
+        ids.len()
+    );
     let named = |ids: &[String]| ids.iter().enumerate().any(|(row, id)| *id != row.to_string());
     let Some(own) = own.filter(|own| named(own)) else { return Ok((0..rows).collect()) };
     let row_of: HashMap<&String, usize> = own.iter().zip(0..).collect();
-    let found = ids.iter().map(|id| row_of.get(id).copied().ok_or_else(|| invalid!("it has no row for {id:?}; its ids are such as {:?}", own[0])));
+    let found = ids.iter().map(|id| {
+        row_of.get(id).copied().ok_or_else(|| invalid!("it has no row for {id:?}; its ids are such as {:?}", own[0]))
+    });
     found.try_collect().or_else(|error| if named(ids) { Err(error) } else { Ok((0..rows).collect()) })
 }
 
@@ -126,5 +176,8 @@ fn aligned(file: lists::ListsFile, ids: &[String]) -> Result<RankedLists> {
     }
     let mut item_of = vec![0; rows.len()];
     rows.iter().zip(0..).for_each(|(&row, item)| item_of[row] = item);
-    RankedLists::new(rows.iter().flat_map(|&row| file.lists.row(row)).map(|&row| item_of[row as usize]).collect(), file.lists.depth())
+    RankedLists::new(
+        rows.iter().flat_map(|&row| file.lists.row(row)).map(|&row| item_of[row as usize]).collect(),
+        file.lists.depth(),
+    )
 }

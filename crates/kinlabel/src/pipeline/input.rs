@@ -98,7 +98,12 @@ impl<'a> Listing<'a> {
             Items::Array(features, own) => {
                 let ids = own.clone().unwrap_or_else(|| ids::row_numbers(features.items()));
                 own.iter().try_for_each(|own| ids::check(own, features.items()))?;
-                let stored = Embedded { features: features.clone(), items: (0..ids.len()).collect(), skipped: Vec::new(), provenance: None };
+                let stored = Embedded {
+                    features: features.clone(),
+                    items: (0..ids.len()).collect(),
+                    skipped: Vec::new(),
+                    provenance: None,
+                };
                 return Ok(Self { ids, stored: Some(stored), ..Self::default() });
             }
             Items::Paths(paths) => paths,
@@ -107,8 +112,17 @@ impl<'a> Listing<'a> {
             [root] if root.is_dir() => match (folder::list(root, run), parts::in_folder(root)) {
                 (Err(_), parts) if !parts.is_empty() => parts::read(&parts, input.ids.as_deref(), run),
                 (folder, _) => {
-                    require!(input.ids.is_none(), "an image's id is its path, so --ids would have no effect; leave it out");
-                    folder.map(|folder| Self { ids: folder.ids, aliases: folder.aliases, images: folder.paths, passed_over: folder.passed_over, stored: None })
+                    require!(
+                        input.ids.is_none(),
+                        "an image's id is its path, so --ids would have no effect; leave it out"
+                    );
+                    folder.map(|folder| Self {
+                        ids: folder.ids,
+                        aliases: folder.aliases,
+                        images: folder.paths,
+                        passed_over: folder.passed_over,
+                        stored: None,
+                    })
                 }
             },
             _ => {
@@ -119,7 +133,13 @@ impl<'a> Listing<'a> {
     }
 
     pub fn start(&self, command: Command, input: &Input) -> Start {
-        Start { command, images: self.stored.is_none(), lists: input.lists.is_some(), edges: input.edges.is_some(), fused: !input.fuse.is_empty() }
+        Start {
+            command,
+            images: self.stored.is_none(),
+            lists: input.lists.is_some(),
+            edges: input.edges.is_some(),
+            fused: !input.fuse.is_empty(),
+        }
     }
 
     /// The features that were read, or else those of the images.
@@ -143,30 +163,52 @@ impl<'a> Listing<'a> {
             Ok(())
         })?;
         let dimensions = values.len() / items.len();
-        Ok(Embedded { features: Features::new(values, dimensions)?, items, skipped, provenance: Some(embedder.provenance().clone()) })
+        Ok(Embedded {
+            features: Features::new(values, dimensions)?,
+            items,
+            skipped,
+            provenance: Some(embedder.provenance().clone()),
+        })
     }
 
     /// Hands the features of the `chosen` images to `take`, and returns those that had some and those that had none.
-    pub fn embed_each(&self, embedder: &Embedder, chosen: &[usize], run: &Run, mut take: impl FnMut(Vec<f32>) -> Result<()>) -> Result<(Vec<usize>, Vec<(usize, String)>)> {
+    pub fn embed_each(
+        &self,
+        embedder: &Embedder,
+        chosen: &[usize],
+        run: &Run,
+        mut take: impl FnMut(Vec<f32>) -> Result<()>,
+    ) -> Result<(Vec<usize>, Vec<(usize, String)>)> {
         let (mut items, mut skipped) = (Vec::new(), Vec::new());
-        embedder.embed(&chosen.iter().map(|&item| Image::File(&self.images[item])).collect_vec(), run, |embedding| {
-            let item = chosen[items.len() + skipped.len()];
-            match embedding {
-                Ok(row) => take(row).map(|()| items.push(item)),
-                Err(reason) => {
-                    skipped.push((item, reason));
-                    Ok(())
+        embedder.embed(
+            &chosen.iter().map(|&item| Image::File(&self.images[item])).collect_vec(),
+            run,
+            |embedding| {
+                let item = chosen[items.len() + skipped.len()];
+                match embedding {
+                    Ok(row) => take(row).map(|()| items.push(item)),
+                    Err(reason) => {
+                        skipped.push((item, reason));
+                        Ok(())
+                    }
                 }
-            }
-        })?;
-        require!(!items.is_empty(), "none of the {} images can be read; {}: {}", chosen.len(), self.ids[skipped[0].0], skipped[0].1);
+            },
+        )?;
+        require!(
+            !items.is_empty(),
+            "none of the {} images can be read; {}: {}",
+            chosen.len(),
+            self.ids[skipped[0].0],
+            skipped[0].1
+        );
         Ok((items, skipped))
     }
 
     /// Says which items are left out.
     pub fn report(&self, skipped: &[(usize, String)], run: &Run) {
         if !skipped.is_empty() {
-            let examples = crate::io::first_few(skipped.iter().map(|(item, reason)| format!("{} ({reason})", self.ids[*item])));
+            let examples =
+                crate::io::first_few(skipped.iter().map(|(item, reason)| format!("{} ({reason})", self.ids[*item])));
             run.notice(format!("skipped {} of {} items: {examples}", skipped.len(), self.ids.len()));
         }
     }
@@ -187,6 +229,10 @@ impl Embedded<'_> {
         require!(!kept.is_empty(), "every row of the features is all zeros; extract them again");
         self.skipped.extend(zeros.into_iter().map(|row| (self.items[row], "its features are all zeros".to_string())));
         self.skipped.sort();
-        Ok(Self { features: self.features.select(&kept)?, items: kept.into_iter().map(|row| self.items[row]).collect(), ..self })
+        Ok(Self {
+            features: self.features.select(&kept)?,
+            items: kept.into_iter().map(|row| self.items[row]).collect(),
+            ..self
+        })
     }
 }

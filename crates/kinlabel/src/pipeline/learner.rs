@@ -59,14 +59,17 @@ impl<'s> Learner<'s> {
                 let lists = stages.neighbors(centred.clone(), Metric::Euclidean, settings.baseline.neighbors + 1);
                 Lazy::new(lists.key, move || {
                     let (lists, points) = (lists.get()?, centred.get()?);
-                    let graph = baselines::gaussian_graph(&lists, &Points::new(&points, Metric::Euclidean).distances(&lists));
+                    let graph =
+                        baselines::gaussian_graph(&lists, &Points::new(&points, Metric::Euclidean).distances(&lists));
                     Ok(Inputs::Propagation(graph.into(), points))
                 })
             }
             _ => {
                 let layout = stages.projection().filter(|_| settings.node_features == NodeFeatures::Projection);
                 let (nodes, graph) = (layout.map_or(features, |layout| layout.map(|layout| layout)), stages.graph()?);
-                Lazy::new(Key::new("nodes 1", &(nodes.key, graph.key)), move || Ok(Inputs::Network(nodes.get()?, graph.get()?)))
+                Lazy::new(Key::new("nodes 1", &(nodes.key, graph.key)), move || {
+                    Ok(Inputs::Network(nodes.get()?, graph.get()?))
+                })
             }
         })
     }
@@ -113,7 +116,9 @@ impl<'s> Learner<'s> {
         let names = (0..labels.items()).map(|item| labels.name(item)).collect_vec();
         let Fit { probabilities: narrow, mut opinions } = self.fit_all_classes(&Labels::new(&names)?, seed, run)?;
         let mut probabilities = Array2::zeros((narrow.nrows(), labels.classes().len()));
-        rows::for_each(&mut probabilities, |item, row| present.iter().zip(narrow.row(item)).for_each(|(&class, &value)| row[class] = value));
+        rows::for_each(&mut probabilities, |item, row| {
+            present.iter().zip(narrow.row(item)).for_each(|(&class, &value)| row[class] = value)
+        });
         opinions.iter_mut().for_each(|opinion| opinion.class = present[opinion.class]);
         Ok(Fit { probabilities, opinions })
     }
@@ -133,17 +138,31 @@ impl<'s> Learner<'s> {
                 opinions = own.0;
                 baselines::soften(own.1)
             }
-            Inputs::Network(nodes, graph) => network::train(*classifier, nodes, graph, all, &self.settings.network, seed, run)?.probabilities(),
-            Inputs::Logistic(points) => logistic::probabilities(points.view(), all, baseline.logistic_c, &run.task("train", logistic::MOST_STEPS))?,
+            Inputs::Network(nodes, graph) => {
+                network::train(*classifier, nodes, graph, all, &self.settings.network, seed, run)?.probabilities()
+            }
+            Inputs::Logistic(points) => logistic::probabilities(
+                points.view(),
+                all,
+                baseline.logistic_c,
+                &run.task("train", logistic::MOST_STEPS),
+            )?,
             Inputs::Centroid(points) => baselines::centroid(points.view(), all),
-            Inputs::Propagation(graph, points) if *classifier == Classifier::Poisson => baselines::poisson(graph, points.view(), all, baseline),
+            Inputs::Propagation(graph, points) if *classifier == Classifier::Poisson => {
+                baselines::poisson(graph, points.view(), all, baseline)
+            }
             Inputs::Propagation(graph, points) => baselines::spreading(graph, points.view(), all, baseline),
         };
         if let Some(items) = self.narrowed.as_ref().filter(|items| items.len() < probabilities.nrows()) {
             probabilities = probabilities.select(Axis(0), items);
         }
         if let Some(refiner) = self.refiner.as_ref().filter(|_| *refine == Switch::On) {
-            probabilities = refiner.refine(probabilities, *classifier == Classifier::Ridge, labels, &run.task("refine", refinement.rounds))?;
+            probabilities = refiner.refine(
+                probabilities,
+                *classifier == Classifier::Ridge,
+                labels,
+                &run.task("refine", refinement.rounds),
+            )?;
         }
         put_labels(&mut probabilities, labels);
         Ok(Fit { probabilities, opinions })

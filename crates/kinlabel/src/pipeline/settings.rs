@@ -166,7 +166,9 @@ impl Settings {
     pub(crate) fn check(&self) -> Result<()> {
         require!((0.0..=1.0).contains(&self.min_confidence), "min-confidence is {}; use 0 to 1", self.min_confidence);
         require!(
-            self.projection == Projection::Umap || self.node_features == NodeFeatures::Features || !self.classifier.is_network(),
+            self.projection == Projection::Umap
+                || self.node_features == NodeFeatures::Features
+                || !self.classifier.is_network(),
             "the node features are the projection, but there is none; use --projection umap"
         );
         require!(self.rank.depth > 0, "depth is 0; a ranked list holds at least the item itself");

@@ -69,7 +69,15 @@ impl<'a> Store<'a> {
             false => Key::new("uncached", &features.values().as_ptr().addr()),
         };
         let key = Key::new("features 1", &(content, features.dimensions()));
-        Self { features, lists: None, edges: None, fused: Vec::new(), cache: cache.clone(), key, remembered: Mutex::default() }
+        Self {
+            features,
+            lists: None,
+            edges: None,
+            fused: Vec::new(),
+            cache: cache.clone(),
+            key,
+            remembered: Mutex::default(),
+        }
     }
 
     pub fn stages<'s>(&'s self, settings: &'s Settings, run: &'s Run) -> Stages<'s> {
@@ -85,7 +93,10 @@ pub struct Stages<'s> {
 }
 
 fn given<'s>(lists: &'s RankedLists) -> Lazy<'s, RankedLists> {
-    Lazy::new(Key::new("given lists 1", &(Key::of_many_bytes(bytemuck::cast_slice(lists.ids())), lists.depth())), || Ok(lists.clone()))
+    Lazy::new(
+        Key::new("given lists 1", &(Key::of_many_bytes(bytemuck::cast_slice(lists.ids())), lists.depth())),
+        || Ok(lists.clone()),
+    )
 }
 
 impl<'s> Stages<'s> {
@@ -101,7 +112,11 @@ impl<'s> Stages<'s> {
     }
 
     /// A stage whose result is in the cache too.
-    fn cached<T: Clone + Send + Serialize + DeserializeOwned + 'static>(self, key: Key, compute: impl Fn() -> Result<T> + 's) -> Lazy<'s, T> {
+    fn cached<T: Clone + Send + Serialize + DeserializeOwned + 'static>(
+        self,
+        key: Key,
+        compute: impl Fn() -> Result<T> + 's,
+    ) -> Lazy<'s, T> {
         self.remembered(key, move || self.store.cache.get_or(key, self.run, &compute))
     }
 
@@ -131,7 +146,8 @@ impl<'s> Stages<'s> {
 
     /// The items as the baselines see them.
     pub fn centred(self) -> Lazy<'s, Features<'s>> {
-        self.remembered(Key::new("centred 1", &self.store.key), move || project::centred(&self.store.features)).map(|points| points)
+        self.remembered(Key::new("centred 1", &self.store.key), move || project::centred(&self.store.features))
+            .map(|points| points)
     }
 
     /// What the projection, the lists and the graph are made from.
@@ -156,7 +172,12 @@ impl<'s> Stages<'s> {
     }
 
     /// The fuzzy graph of the `lists` of `features`.
-    fn weighted(self, lists: Lazy<'s, RankedLists>, features: Lazy<'s, Features<'s>>, metric: Metric) -> Lazy<'s, Arc<Graph>> {
+    fn weighted(
+        self,
+        lists: Lazy<'s, RankedLists>,
+        features: Lazy<'s, Features<'s>>,
+        metric: Metric,
+    ) -> Lazy<'s, Arc<Graph>> {
         self.cached(Key::new("fuzzy 1", &(lists.key, features.key, metric)), move || {
             let (lists, features, _task) = (lists.get()?, features.get()?, self.run.task("graph", 0));
             Ok(Arc::new(fuzzy_graph(&lists, Points::new(&features, metric).distances(&lists))))
@@ -174,10 +195,13 @@ impl<'s> Stages<'s> {
     }
 
     pub fn layout(self, dimensions: usize) -> Lazy<'s, Features<'static>> {
-        let (params, seed, base) = (ProjectParams { dimensions, ..self.settings.project.clone() }, self.settings.seed, self.base());
+        let (params, seed, base) =
+            (ProjectParams { dimensions, ..self.settings.project.clone() }, self.settings.seed, self.base());
         let k = self.run.shrunk("the projection's neighbours", params.neighbors, self.items());
         let graph = self.weighted(self.neighbors(base.clone(), params.metric, k), base.clone(), params.metric);
-        self.cached(Key::new("layout 2", &(graph.key, &params, seed)), move || project::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run))
+        self.cached(Key::new("layout 3", &(graph.key, &params, seed)), move || {
+            project::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run)
+        })
     }
 
     pub fn projection(self) -> Option<Lazy<'s, Features<'static>>> {
@@ -201,24 +225,35 @@ impl<'s> Stages<'s> {
     /// The first k of each list, after any re-ranking.
     fn heads(self) -> Result<Lazy<'s, RankedLists>> {
         let (Settings { rerank: params, graph, .. }, store) = (self.settings, self.store);
-        let fused_depths = store.fused.iter().filter_map(|fused| if let Fused::Lists(lists) = fused { Some(lists) } else { None });
+        let fused_depths =
+            store.fused.iter().filter_map(|fused| if let Fused::Lists(lists) = fused { Some(lists) } else { None });
         let available = store.lists.iter().chain(fused_depths).map(RankedLists::depth).min().unwrap_or(self.items());
         if params.method == Rerank::None || self.items() == 1 {
             let k = graph.fitted(self.items(), available, self.run)?;
             let lists = self.ranked(k);
-            return Ok(if store.lists.is_some() { Lazy::new(Key::new("head 1", &(lists.key, k)), move || Ok(lists.get()?.head(k))) } else { lists });
+            return Ok(if store.lists.is_some() {
+                Lazy::new(Key::new("head 1", &(lists.key, k)), move || Ok(lists.get()?.head(k)))
+            } else {
+                lists
+            });
         }
         let width = params.fitted(self.items(), available, self.run)?.1;
         let k = graph.fitted(width, width, self.run)?;
         let others = store.fused.iter().map(|fused| match fused {
             Fused::Lists(lists) => given(lists),
-            Fused::Features(store) => store.stages(self.settings, self.run).ranked(width.max(params.width().min(available))),
+            Fused::Features(store) => {
+                store.stages(self.settings, self.run).ranked(width.max(params.width().min(available)))
+            }
         });
-        let inputs: Vec<_> = [self.ranked(width.max(params.width().min(available)))].into_iter().chain(others).collect();
-        Ok(self.cached(Key::new("rerank 1", &(inputs.iter().map(|input| input.key).collect::<Vec<_>>(), params, k)), move || {
-            let inputs: Vec<RankedLists> = inputs.iter().map(Lazy::get).collect::<Result<_>>()?;
-            Ok(rerank::rerank(&inputs.iter().collect::<Vec<_>>(), params, self.run)?.head(k))
-        }))
+        let inputs: Vec<_> =
+            [self.ranked(width.max(params.width().min(available)))].into_iter().chain(others).collect();
+        Ok(self.cached(
+            Key::new("rerank 1", &(inputs.iter().map(|input| input.key).collect::<Vec<_>>(), params, k)),
+            move || {
+                let inputs: Vec<RankedLists> = inputs.iter().map(Lazy::get).collect::<Result<_>>()?;
+                Ok(rerank::rerank(&inputs.iter().collect::<Vec<_>>(), params, self.run)?.head(k))
+            },
+        ))
     }
 
     pub fn graph(self) -> Result<Lazy<'s, Arc<Graph>>> {
@@ -249,13 +284,19 @@ impl<'s> Stages<'s> {
     pub fn views(self, graph: Lazy<'s, Arc<Graph>>, layout: Option<Lazy<'s, Features<'static>>>) -> Lazy<'s, Views> {
         let (points, convolved) = (self.points(), self.convolved(graph));
         Lazy::new(Key::new("views 1", &(convolved.key, layout.as_ref().map(|layout| layout.key))), move || {
-            Ok(Views { layout: layout.as_ref().map(Lazy::get).transpose()?, points: points.get()?, convolved: convolved.get()? })
+            Ok(Views {
+                layout: layout.as_ref().map(Lazy::get).transpose()?,
+                points: points.get()?,
+                convolved: convolved.get()?,
+            })
         })
     }
 
     pub fn refiner(self) -> Lazy<'s, Arc<Refiner>> {
         let params = &self.settings.refinement;
         let (points, graph) = (self.points(), self.smoothing(params.neighbors));
-        self.remembered(Key::new("refiner 1", &(graph.key, params)), move || Ok(Arc::new(Refiner::new(points.get()?, graph.get()?.outgoing(), params))))
+        self.remembered(Key::new("refiner 1", &(graph.key, params)), move || {
+            Ok(Arc::new(Refiner::new(points.get()?, graph.get()?.outgoing(), params)))
+        })
     }
 }

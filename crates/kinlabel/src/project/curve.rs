@@ -29,33 +29,10 @@ impl Curve {
     }
 
     /// The force along an edge, for each unit of the difference between its ends.
-    #[inline(always)]
     pub fn attraction(self, squared: f32) -> f32 {
-        let squared = squared + 1e-8;
-        let scaled = self.a * power(squared, self.b);
+        let scaled = self.a * squared.powf(self.b);
         -2.0 * self.b * scaled / (squared * (1.0 + scaled))
     }
-
-    #[inline(always)]
-    pub fn repulsion(self, squared: f32) -> f32 {
-        2.0 * self.b / ((0.001 + squared) * (1.0 + self.a * power(squared + 1e-8, self.b)))
-    }
-}
-
-/// `x^exponent` to about a hundredth, in operations that every vector unit has.
-///
-/// A float's bits are its logarithm but for a parabola in the mantissa, which is added going in and taken off going out.
-#[inline(always)]
-fn power(x: f32, exponent: f32) -> f32 {
-    const ONE: u32 = 0x3f80_0000;
-    const UNIT: f32 = (1 << 23) as f32;
-    let fraction = |bits: u32| f32::from_bits(bits & 0x007f_ffff | ONE) - 1.0;
-    let (bits, part) = (x.to_bits(), fraction(x.to_bits()));
-    let logarithm = (bits as i32 - ONE as i32) as f32 / UNIT + 0.3466 * part * (1.0 - part);
-    // Between 256 and 512, a mantissa holds the biased exponent of the result and 15 bits of its fraction.
-    let bits = (logarithm * exponent + (256.0 + 127.0)).to_bits() << 8 & 0x7fff_ffff;
-    let part = fraction(bits);
-    f32::from_bits(bits & 0x7f80_0000) * (1.0 + part - 0.3435 * part * (1.0 - part))
 }
 
 #[cfg(test)]
@@ -67,14 +44,6 @@ mod tests {
         for (min_dist, a, b) in [(0.0, 1.9328, 0.7905), (0.1, 1.5769, 0.8951), (0.5, 0.5830, 1.3342)] {
             let curve = Curve::fit(min_dist);
             assert!((curve.a - a).abs() < 1e-3 && (curve.b - b).abs() < 1e-3, "{curve:?}");
-        }
-    }
-
-    #[test]
-    fn the_quick_power_is_close_to_the_real_one() {
-        for (step, exponent) in itertools::iproduct!(0..3000, [0.79, 0.9, 1.93]) {
-            let x = 1e-8 * 1.012f32.powi(step);
-            assert!((power(x, exponent) / x.powf(exponent) - 1.0).abs() < 0.015, "{x}^{exponent}");
         }
     }
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use self::curve::Curve;
 pub use self::place::place;
-pub(crate) use self::space::{Space, centred};
 pub use self::space::SpaceParams;
+pub(crate) use self::space::{Space, centred};
 use crate::data::{Features, Graph, Metric};
 use crate::error::require;
 use crate::neighbors::{Neighbors, Points, SearchParams, fuzzy_graph};
@@ -42,7 +42,11 @@ impl Default for ProjectParams {
 impl ProjectParams {
     pub(crate) fn check(&self) -> Result<()> {
         require!((1..=1024).contains(&self.dimensions), "dimensions is {}; use 1 to 1024", self.dimensions);
-        require!((2..=10_000).contains(&self.neighbors), "the projection has {} neighbours; use 2 to 10000", self.neighbors);
+        require!(
+            (2..=10_000).contains(&self.neighbors),
+            "the projection has {} neighbours; use 2 to 10000",
+            self.neighbors
+        );
         require!((0.0..=1.0).contains(&self.min_dist), "min_dist is {}; use 0 to 1", self.min_dist);
         require!(self.epochs <= 1_000_000, "the projection has {} epochs; use at most 1000000", self.epochs);
         Ok(())
@@ -50,7 +54,13 @@ impl ProjectParams {
 }
 
 /// Projects the features. The result depends on the seed, but not on the number of threads.
-pub fn umap(features: &Features, params: &ProjectParams, search: &SearchParams, seed: u64, run: &Run) -> Result<Features<'static>> {
+pub fn umap(
+    features: &Features,
+    params: &ProjectParams,
+    search: &SearchParams,
+    seed: u64,
+    run: &Run,
+) -> Result<Features<'static>> {
     params.check()?;
     search.check()?;
     run.install(|| {
@@ -63,7 +73,13 @@ pub fn umap(features: &Features, params: &ProjectParams, search: &SearchParams, 
 }
 
 /// The layout of the fuzzy `graph` of `features`.
-pub(crate) fn lay_out(features: &Features, graph: &Graph, params: &ProjectParams, seed: u64, run: &Run) -> Result<Features<'static>> {
+pub(crate) fn lay_out(
+    features: &Features,
+    graph: &Graph,
+    params: &ProjectParams,
+    seed: u64,
+    run: &Run,
+) -> Result<Features<'static>> {
     let epochs = match params.epochs {
         0 if features.items() <= 10_000 => 500,
         0 => 200,

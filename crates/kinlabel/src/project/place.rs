@@ -11,13 +11,25 @@ use crate::neighbors::{Points, exact, memberships};
 use crate::{Result, Run};
 
 /// Where `new` items belong in the `layout` of the `known` ones. An item's place depends on no other new item.
-pub fn place(known: &Features, layout: &Features, new: &Features, params: &ProjectParams, run: &Run) -> Result<Features<'static>> {
+pub fn place(
+    known: &Features,
+    layout: &Features,
+    new: &Features,
+    params: &ProjectParams,
+    run: &Run,
+) -> Result<Features<'static>> {
     params.check()?;
-    require!(known.items() == layout.items(), "there are {} items but {} places in the layout", known.items(), layout.items());
+    require!(
+        known.items() == layout.items(),
+        "there are {} items but {} places in the layout",
+        known.items(),
+        layout.items()
+    );
     let (expected, found) = (known.dimensions(), new.dimensions());
     require!(expected == found, "the new items have {found} features, but the layout was made from {expected}");
     run.install(|| {
-        let (points, k, curve) = (Points::new(known, params.metric), params.neighbors.min(known.items()), Curve::fit(params.min_dist));
+        let (points, k, curve) =
+            (Points::new(known, params.metric), params.neighbors.min(known.items()), Curve::fit(params.min_dist));
         let (queries, all) = (points.alike(new), |count: usize| (0..count as u32).collect::<Vec<_>>());
         let blocks = exact::blocks(&points, &all(known.items()));
         let nearest = exact::search(&blocks, &queries, &all(new.items()), k, &run.task("neighbours", new.items()))?;
@@ -34,7 +46,12 @@ pub fn place(known: &Features, layout: &Features, new: &Features, params: &Proje
             for round in 0..8 {
                 let (mut sum, mut total) = (Array1::zeros(place.len()), 0.0);
                 for (neighbor, weight) in neighbors.clone().map(|neighbor| layout.row(neighbor)).zip(&weights) {
-                    let pull = weight * if round == 0 { 1.0 } else { -curve.attraction(rows::squared_distance(place, neighbor) + 0.01) };
+                    let pull = weight
+                        * if round == 0 {
+                            1.0
+                        } else {
+                            -curve.attraction(rows::squared_distance(place, neighbor) + 0.01)
+                        };
                     sum.scaled_add(pull, &ndarray::aview1(neighbor));
                     total += pull;
                 }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Features, Metric, Sparse};
 use crate::error::within;
 use crate::kernels::dense::{self, Packed};
+use crate::kernels::{factor, rows, sparse};
 use crate::neighbors::{Neighbors, SearchParams};
 use crate::{Result, Run};
-use crate::kernels::{factor, rows, sparse};
 
 /// Items from which the axes are taken.
 const SAMPLE: usize = 8192;
@@ -58,7 +58,8 @@ pub(crate) struct Space {
 
 impl Space {
     pub fn fit(features: &Features, params: &SpaceParams, run: &Run) -> Result<Self> {
-        let (sample, dimensions) = (features.view().select(Axis(0), &factor::sample(features.items(), SAMPLE)), features.dimensions());
+        let (sample, dimensions) =
+            (features.view().select(Axis(0), &factor::sample(features.items(), SAMPLE)), features.dimensions());
         if dimensions < DIRECTIONS_FROM {
             let taming = rows::taming_factor(rows::magnitude(features.values()));
             let (sample, axes) = (sample * taming, Array2::eye(dimensions + 1));
@@ -78,19 +79,25 @@ impl Space {
         let neighbors = (sample.nrows() / 100).min(NEIGHBORS);
         if neighbors > 0 && params.whitening > 0.0 {
             let differences = neighbor_covariance(&space.apply(&Features::from_array(sample)?)?, neighbors, run)?;
-            space.axes = dense::product(space.axes.view(), factor::shrunk_whitener(differences, 1.0 - params.whitening).view());
+            space.axes =
+                dense::product(space.axes.view(), factor::shrunk_whitener(differences, 1.0 - params.whitening).view());
         }
         Ok(space)
     }
 
     fn scaled(&self, features: ArrayView2<f32>) -> Array2<f32> {
-        let (mut out, centre) = (Array2::ones((features.nrows(), features.ncols() + usize::from(self.scales.is_some()))), &self.centre);
+        let (mut out, centre) =
+            (Array2::ones((features.nrows(), features.ncols() + usize::from(self.scales.is_some()))), &self.centre);
         rows::for_each(&mut out, |item, out| {
             let values = out.iter_mut().zip(rows::row(features, item));
             if let Some([before, after]) = self.scales {
-                values.zip(centre).for_each(|((out, value), centre)| *out = ((value * before - centre) * after).clamp(-1e18, 1e18));
+                values
+                    .zip(centre)
+                    .for_each(|((out, value), centre)| *out = ((value * before - centre) * after).clamp(-1e18, 1e18));
             } else {
-                values.for_each(|(out, &value)| *out = if self.roots { value.abs().sqrt().copysign(value) } else { value });
+                values.for_each(|(out, &value)| {
+                    *out = if self.roots { value.abs().sqrt().copysign(value) } else { value }
+                });
                 rows::normalize(out);
                 ndarray::aview_mut1(out).scaled_add(-1.0, centre);
             }
@@ -102,11 +109,16 @@ impl Space {
     /// Each item's point, which depends on no other item.
     pub fn apply(&self, features: &Features) -> Result<Features<'static>> {
         crate::memory::require_room("preparing the features", 4 * features.items() * self.axes.ncols())?;
-        let (packed, mut points) = (Packed::new(self.axes.view()), Array2::zeros((features.items(), self.axes.ncols())));
+        let (packed, mut points) =
+            (Packed::new(self.axes.view()), Array2::zeros((features.items(), self.axes.ncols())));
         let values = features.view();
-        points.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().zip(values.axis_chunks_iter(Axis(0), BAND)).for_each(|(out, band)| {
-            packed.multiply(self.scaled(band).view(), out, false);
-        });
+        points
+            .axis_chunks_iter_mut(Axis(0), BAND)
+            .into_par_iter()
+            .zip(values.axis_chunks_iter(Axis(0), BAND))
+            .for_each(|(out, band)| {
+                packed.multiply(self.scaled(band).view(), out, false);
+            });
         rows::for_each(&mut points, |_, point| rows::normalize(point));
         Features::from_array(points)
     }
@@ -118,7 +130,8 @@ fn neighbor_covariance(points: &Features, neighbors: usize, run: &Run) -> Result
     let pairs = lists.rows().flat_map(|list| list[1..].iter().flat_map(|&other| [(list[0], other), (other, list[0])]));
     // The sum over pairs is the quadratic form of the graph's Laplacian.
     let laplacian = Sparse::from_entries(points.items(), pairs.flat_map(|(a, b)| [(a, a, 1.0), (a, b, -1.0)]));
-    Ok(dense::product(points.view().t(), sparse::product(&laplacian, points.view()).view()) / (points.items() * neighbors) as f32)
+    Ok(dense::product(points.view().t(), sparse::product(&laplacian, points.view()).view())
+        / (points.items() * neighbors) as f32)
 }
 
 /// The features scaled to unit length, centred and scaled again.

@@ -27,7 +27,13 @@ pub fn scatter(points: ArrayView2<f32>) -> Array2<f32> {
 
 impl Head {
     /// Each row of `weights` sums to 1, and `scatter` is that of the points.
-    pub fn fit(points: ArrayView2<f32>, scatter: &Array2<f32>, weights: ArrayView2<f32>, shrinkage: f32, sharpness: f32) -> Self {
+    pub fn fit(
+        points: ArrayView2<f32>,
+        scatter: &Array2<f32>,
+        weights: ArrayView2<f32>,
+        shrinkage: f32,
+        sharpness: f32,
+    ) -> Self {
         let (sums, count) = (dense::product(weights.t(), points), points.nrows() as f32);
         let masses = factor::mean_row(weights).mapv(|share| (share * count).max(1e-6));
         let means = &sums / &masses.view().insert_axis(Axis(1));
@@ -38,7 +44,12 @@ impl Head {
     }
 
     /// Fills a row of `out` with each point's cosines to the classes, and passes it to `change`.
-    pub fn cosines(&self, points: ArrayView2<f32>, mut out: ArrayViewMut2<f32>, change: impl Fn(usize, &mut [f32]) + Sync) {
+    pub fn cosines(
+        &self,
+        points: ArrayView2<f32>,
+        mut out: ArrayViewMut2<f32>,
+        change: impl Fn(usize, &mut [f32]) + Sync,
+    ) {
         let (whitener, means) = (Packed::new(self.whitener.view()), Packed::new(self.means.t()));
         let bands = out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().zip(points.axis_chunks_iter(Axis(0), BAND));
         bands.enumerate().for_each(|(band, (mut out, points))| {

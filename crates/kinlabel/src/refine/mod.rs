@@ -14,7 +14,6 @@ use crate::run::Task;
 
 /// Added to a starting probability, so that the start can rule out no class.
 const FLOOR: f32 = 1e-6;
-const SMOOTHING_STEPS: usize = 3;
 
 /// The refinement, and the model's head.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +29,7 @@ pub struct RefineParams {
     pub anchor: f32,
     /// Neighbours of each item, counting itself, in the graph that smooths the probabilities.
     pub neighbors: usize,
-    /// The share that each step of smoothing takes from the neighbours.
+    /// The share of its probabilities that an item takes from its neighbours in every round.
     pub smoothing: f32,
 }
 
@@ -83,7 +82,6 @@ impl Refiner {
         let RefineParams { rounds, anchor, smoothing, .. } = self.params;
         let anchors = rows::mapped(start.view(), |row| row.iter_mut().for_each(|value| *value = (*value + FLOOR).ln()));
         let (mut own, mut smooth) = (Array2::zeros(start.dim()), start);
-        let mut spare = Array2::zeros(own.dim());
         put_labels(&mut smooth, labels);
         for round in 1..=rounds {
             let head = self.head(&smooth);
@@ -94,21 +92,26 @@ impl Refiner {
                 // Subnormal numbers would slow every later product.
                 row.iter_mut().for_each(|value| *value += 1e-12);
             });
-            let checks = (round == rounds && held_out).then(|| testable(labels).map(|(item, class)| (item, class, own.row(item).to_vec())));
+            let checks = (round == rounds && held_out)
+                .then(|| testable(labels).map(|(item, class)| (item, class, own.row(item).to_vec())));
             let checks: Vec<_> = checks.into_iter().flatten().collect();
             put_labels(&mut own, labels);
-            for step in 0..SMOOTHING_STEPS {
-                let from = if step == 0 { &own } else { &smooth };
-                sparse::multiply_add(&self.averaging, smoothing, from.view(), Some((own.view(), 1.0 - smoothing)), spare.view_mut());
-                std::mem::swap(&mut smooth, &mut spare);
-            }
+            sparse::multiply_add(
+                &self.averaging,
+                smoothing,
+                own.view(),
+                Some((own.view(), 1.0 - smoothing)),
+                smooth.view_mut(),
+            );
             let back = start_share(&checks, &anchors);
             rows::for_each(&mut smooth, |item, row| {
                 // An item without neighbours has lost their share.
                 let scale = (1.0 - back) / ndarray::aview1(row).sum();
                 row.iter_mut().for_each(|value| *value *= scale);
                 if back > 0.0 {
-                    row.iter_mut().zip(rows::row(&anchors, item)).for_each(|(value, &start)| *value += back * probability(start));
+                    row.iter_mut()
+                        .zip(rows::row(&anchors, item))
+                        .for_each(|(value, &start)| *value += back * probability(start));
                 }
             });
             put_labels(&mut smooth, labels);

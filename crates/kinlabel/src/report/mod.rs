@@ -33,7 +33,8 @@ fn data_url(kind: &str, bytes: impl AsRef<[u8]>) -> String {
 
 /// The last of the `modules` runs, and they import each other by name.
 fn html(title: &str, modules: &[(&str, &str)], data: &impl Serialize) -> String {
-    let imports: serde_json::Map<_, _> = modules.iter().map(|(name, code)| (name.to_string(), data_url("text/javascript", code).into())).collect();
+    let imports: serde_json::Map<_, _> =
+        modules.iter().map(|(name, code)| (name.to_string(), data_url("text/javascript", code).into())).collect();
     format!(
         include_str!("assets/page.html"),
         title = title,
@@ -46,35 +47,75 @@ fn html(title: &str, modules: &[(&str, &str)], data: &impl Serialize) -> String 
 }
 
 /// The report of `classify`.
-pub fn collection(collection: &Collection, layout: &Features, predictions: &Predictions, summary: &impl Serialize, highlights: &Highlights, run: &Run) -> Result<String> {
+pub fn collection(
+    collection: &Collection,
+    layout: &Features,
+    predictions: &Predictions,
+    summary: &impl Serialize,
+    highlights: &Highlights,
+    run: &Run,
+) -> Result<String> {
+    let _task = run.task("report", 0);
     let mut page = Page::new(layout, predictions, highlights, MOST_ITEMS);
     page.shorten_ids();
-    let pictures = thumbnail::bounded(&page.featured(), |at| collection.listing.image(page.items[at]), &collection.store.cache, run)?;
-    let thumbnails: serde_json::Map<_, _> = pictures.into_iter().map(|(at, jpeg)| (at.to_string(), data_url("image/jpeg", jpeg).into())).collect();
+    let pictures = thumbnail::bounded(
+        &page.featured(),
+        |at| collection.listing.image(page.items[at]),
+        &collection.store.cache,
+        run,
+    )?;
+    let thumbnails: serde_json::Map<_, _> =
+        pictures.into_iter().map(|(at, jpeg)| (at.to_string(), data_url("image/jpeg", jpeg).into())).collect();
     #[derive(Serialize)]
     struct Report<'a, S> {
         page: Page<'a>,
         summary: S,
         thumbnails: serde_json::Map<String, serde_json::Value>,
     }
-    Ok(html("kinlabel report", modules!("dom", "items", "map", "summary", "report"), &Report { page, summary, thumbnails }))
+    Ok(html(
+        "kinlabel report",
+        modules!("dom", "items", "map", "summary", "report"),
+        &Report { page, summary, thumbnails },
+    ))
 }
 
 /// The page of `review`, which asks its server for the data.
 pub fn review() -> String {
-    html("kinlabel review", modules!("dom", "items", "map", "summary", "session", "picker", "inspector", "views", "review"), &())
+    html(
+        "kinlabel review",
+        modules!("dom", "items", "map", "summary", "session", "picker", "inspector", "views", "review"),
+        &(),
+    )
 }
 
 /// The report of `evaluate`. `classes` has the names for each data set and features.
-pub fn evaluation(scores: &[Score], classes: &HashMap<(String, String), Vec<String>>, protocol: &Protocol, figure: &str) -> String {
+pub fn evaluation(
+    scores: &[Score],
+    classes: &HashMap<(String, String), Vec<String>>,
+    protocol: &Protocol,
+    figure: &str,
+) -> String {
     let input = |score: &Score| (score.dataset.clone(), score.features.clone());
     let matrix = |input_name: (String, String)| {
-        let best = scores.iter().filter(|score| input(score) == input_name).max_by(|a, b| a.accuracy.total_cmp(&b.accuracy))?;
+        let best = scores
+            .iter()
+            .filter(|score| input(score) == input_name)
+            .max_by(|a, b| a.accuracy.total_cmp(&b.accuracy))?;
         let mut mistakes = vec![0; classes[&input_name].len()];
-        best.confusion.iter().filter(|((truth, guess), _)| truth != guess).for_each(|(&(truth, _), count)| mistakes[truth as usize] += count);
-        let shown = (0..mistakes.len() as u32).k_largest_by_key(MOST_CLASSES, |&class| mistakes[class as usize]).sorted().collect_vec();
+        best.confusion
+            .iter()
+            .filter(|((truth, guess), _)| truth != guess)
+            .for_each(|(&(truth, _), count)| mistakes[truth as usize] += count);
+        let shown = (0..mistakes.len() as u32)
+            .k_largest_by_key(MOST_CLASSES, |&class| mistakes[class as usize])
+            .sorted()
+            .collect_vec();
         let place = |class: &u32| shown.binary_search(class).ok();
-        let cells = best.confusion.iter().filter_map(|((truth, guess), count)| Some((place(truth)?, place(guess)?, count))).collect_vec();
+        let cells = best
+            .confusion
+            .iter()
+            .filter_map(|((truth, guess), count)| Some((place(truth)?, place(guess)?, count)))
+            .collect_vec();
         let names = shown.iter().map(|&class| &classes[&input_name][class as usize]).collect_vec();
         Some(json!({ "score": best, "classes": names, "cells": cells }))
     };

@@ -52,18 +52,27 @@ impl<'a> Page<'a> {
     pub fn new(layout: &Features, predictions: &'a Predictions, highlights: &Highlights, most: usize) -> Self {
         let Predictions { ids, classes, items: all, row_of, .. } = predictions;
         let mut members = vec![Vec::new(); classes.len()];
-        all.iter().enumerate().for_each(|(item, own)| members.get_mut(own.label.unwrap_or(usize::MAX)).into_iter().for_each(|members| members.push(item)));
+        all.iter().enumerate().for_each(|(item, own)| {
+            members.get_mut(own.label.unwrap_or(usize::MAX)).into_iter().for_each(|members| members.push(item))
+        });
         let strips_of = |members: Vec<usize>| {
-            let (given, guessed): (Vec<usize>, Vec<usize>) = members.into_iter().unique_by(|&item| row_of[item]).partition(|&item| all[item].status == Status::Given);
-            let sureness = |&item: &usize| (all[item].status == Status::Predicted, all[item].confidence.to_bits(), item);
-            let doubtful = guessed.iter().copied().k_smallest_by_key(STRIP.min(guessed.len() / 2), sureness).collect_vec();
+            let (given, guessed): (Vec<usize>, Vec<usize>) = members
+                .into_iter()
+                .unique_by(|&item| row_of[item])
+                .partition(|&item| all[item].status == Status::Given);
+            let sureness =
+                |&item: &usize| (all[item].status == Status::Predicted, all[item].confidence.to_bits(), item);
+            let doubtful =
+                guessed.iter().copied().k_smallest_by_key(STRIP.min(guessed.len() / 2), sureness).collect_vec();
             let typical = guessed.iter().copied().k_largest_by_key(STRIP.min(guessed.len() - doubtful.len()), sureness);
             [typical.chain(given).take(STRIP).collect_vec(), doubtful]
         };
         let strips = members.into_iter().map(strips_of).collect_vec();
         let suspects = &highlights.suspects[..LISTED.min(highlights.suspects.len())];
-        let groups = highlights.groups.iter().take(LISTED).map(|group| &group[..(2 * STRIP).min(group.len())]).collect_vec();
-        let featured = strips.iter().flatten().flatten().chain(suspects).chain(groups.iter().copied().flatten()).copied();
+        let groups =
+            highlights.groups.iter().take(LISTED).map(|group| &group[..(2 * STRIP).min(group.len())]).collect_vec();
+        let featured =
+            strips.iter().flatten().flatten().chain(suspects).chain(groups.iter().copied().flatten()).copied();
         let items = featured.chain(factor::sample(ids.len(), most)).sorted_unstable().dedup().collect_vec();
 
         let places = |some: &[usize]| some.iter().map(|item| items.partition_point(|other| other < item)).collect_vec();
@@ -98,7 +107,14 @@ impl<'a> Page<'a> {
 
     /// Every place, those whose pictures matter most first.
     pub fn featured(&self) -> Vec<usize> {
-        let lists = self.strips.iter().flatten().chain(&self.groups).map(Vec::as_slice).chain(self.suspects.chunks(STRIP)).collect_vec();
+        let lists = self
+            .strips
+            .iter()
+            .flatten()
+            .chain(&self.groups)
+            .map(Vec::as_slice)
+            .chain(self.suspects.chunks(STRIP))
+            .collect_vec();
         let in_turn = (0..2 * STRIP).flat_map(|turn| lists.iter().filter_map(move |list| list.get(turn)));
         let mut others = (0..self.items.len()).collect_vec();
         fastrand::Rng::with_seed(0).shuffle(&mut others);

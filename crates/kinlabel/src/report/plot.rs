@@ -18,10 +18,15 @@ pub fn colour(class: usize) -> &'static str {
 
 /// A two-dimensional layout in whole numbers from 0 to `side`, with its shape kept.
 pub fn on_grid(layout: &Features, side: usize) -> Vec<[u16; 2]> {
-    let range = |axis: usize| layout.view().column(axis).fold((f32::MAX, f32::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+    let range = |axis: usize| {
+        layout.view().column(axis).fold((f32::MAX, f32::MIN), |(low, high), &value| (low.min(value), high.max(value)))
+    };
     let ranges = [range(0), range(1)];
     let extent = ranges.iter().map(|(low, high)| high - low).fold(1e-6, f32::max);
-    let place = |item, axis: usize| (((layout.row(item)[axis] - (ranges[axis].0 + ranges[axis].1) / 2.0) / extent + 0.5) * side as f32).round() as u16;
+    let place = |item, axis: usize| {
+        (((layout.row(item)[axis] - (ranges[axis].0 + ranges[axis].1) / 2.0) / extent + 0.5) * side as f32).round()
+            as u16
+    };
     (0..layout.items()).map(|item| [place(item, 0), place(item, 1)]).collect()
 }
 

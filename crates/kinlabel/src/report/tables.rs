@@ -32,7 +32,11 @@ impl Cell {
     fn mean<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Option<Self> {
         let scores = scores.into_iter().collect_vec();
         let average = |field: fn(&Score) -> f64| mean(scores.iter().map(|score| field(score)));
-        (!scores.is_empty()).then(|| Self { accuracy: average(|score| score.accuracy), std: average(|score| score.std), best: false })
+        (!scores.is_empty()).then(|| Self {
+            accuracy: average(|score| score.accuracy),
+            std: average(|score| score.std),
+            best: false,
+        })
     }
 }
 
@@ -40,7 +44,11 @@ impl Cell {
 fn mark_best<'a>(cells: impl IntoIterator<Item = &'a mut Option<Cell>>) {
     let cells = cells.into_iter().flatten().collect_vec();
     if cells.len() > 1 {
-        cells.into_iter().max_set_by_key(|cell| (100.0 * cell.accuracy).round() as i64).into_iter().for_each(|cell| cell.best = true);
+        cells
+            .into_iter()
+            .max_set_by_key(|cell| (100.0 * cell.accuracy).round() as i64)
+            .into_iter()
+            .for_each(|cell| cell.best = true);
     }
 }
 
@@ -58,8 +66,11 @@ fn values(score: &Score, options: &[&str]) -> Vec<String> {
 
 /// The scores, grouped and ordered by their values of `options`; values keep the order in which they first occur.
 fn grouped<'a>(scores: &[&'a Score], options: &[&str]) -> Vec<(Vec<String>, Vec<&'a Score>)> {
-    let orders = options.iter().map(|name| scores.iter().map(|score| score.option(name)).unique().collect_vec()).collect_vec();
-    let place = |names: &[String]| names.iter().zip(&orders).map(|(value, order)| order.iter().position(|other| other == value)).collect_vec();
+    let orders =
+        options.iter().map(|name| scores.iter().map(|score| score.option(name)).unique().collect_vec()).collect_vec();
+    let place = |names: &[String]| {
+        names.iter().zip(&orders).map(|(value, order)| order.iter().position(|other| other == value)).collect_vec()
+    };
     let groups = scores.iter().copied().into_group_map_by(|score| values(score, options));
     groups.into_iter().sorted_by_cached_key(|(names, _)| place(names)).collect()
 }
@@ -80,7 +91,11 @@ pub fn all(scores: &[Score]) -> Vec<Table> {
     options.retain(|&name| name != "refine" || scores.iter().any(|score| score.option(name) != "off"));
     let datasets = scores.iter().map(|score| score.dataset.as_str()).unique().collect_vec();
     let each = datasets.iter().map(|dataset| by_features(dataset, scores, &options));
-    let rivals = scores.iter().map(|score| score.features.as_str()).unique().filter_map(|features| against_rival(features, scores, &options, &datasets));
+    let rivals = scores
+        .iter()
+        .map(|score| score.features.as_str())
+        .unique()
+        .filter_map(|features| against_rival(features, scores, &options, &datasets));
     each.chain(averaged(scores, &options[1..], &datasets)).chain(rivals).collect()
 }
 
@@ -110,25 +125,38 @@ fn averaged(scores: &[Score], options: &[&str], datasets: &[&str]) -> Option<Tab
     };
     let rows = groups.into_iter().filter(|(_, scores)| scores.len() == complete).map(row).collect_vec();
     let columns = datasets.iter().copied().chain((datasets.len() > 1).then_some("mean")).map(String::from).collect();
-    (rows.len() > 1).then(|| Table::new("Mean accuracy over classifiers and features".into(), options, columns, rows, 0))
+    (rows.len() > 1)
+        .then(|| Table::new("Mean accuracy over classifiers and features".into(), options, columns, rows, 0))
 }
 
 /// Manifold-GCN is RDPAC without a projection.
 fn against_rival(features: &str, scores: &[Score], options: &[&str], datasets: &[&str]) -> Option<Table> {
-    let scores = scores.iter().filter(|score| score.features == features && score.option("rerank") == "rdpac").collect_vec();
-    let options = options.iter().copied().filter(|name| !["projection", "rerank", "dimensions"].contains(name)).collect_vec();
+    let scores =
+        scores.iter().filter(|score| score.features == features && score.option("rerank") == "rdpac").collect_vec();
+    let options =
+        options.iter().copied().filter(|name| !["projection", "rerank", "dimensions"].contains(name)).collect_vec();
     let sides = || datasets.iter().cartesian_product([("none", "Manifold-GCN"), ("umap", "with UMAP")]);
     let row = |(names, scores): (_, Vec<&Score>)| {
         let cell = |(dataset, (projection, _)): (&&str, (&str, _))| {
-            Cell::mean(scores.iter().copied().filter(|score| score.dataset == *dataset && score.option("projection") == projection))
+            Cell::mean(
+                scores
+                    .iter()
+                    .copied()
+                    .filter(|score| score.dataset == *dataset && score.option("projection") == projection),
+            )
         };
         let mut cells = sides().map(cell).collect_vec();
         cells.chunks_mut(2).for_each(mark_best);
         Row { names, cells }
     };
-    let overall = (["mean".to_string()].into_iter().pad_using(options.len(), |_| String::new()).collect(), scores.clone());
+    let overall =
+        (["mean".to_string()].into_iter().pad_using(options.len(), |_| String::new()).collect(), scores.clone());
     let rows = grouped(&scores, &options).into_iter().chain([overall]).map(row).collect_vec();
-    let header = options.iter().map(ToString::to_string).chain(sides().map(|(dataset, (_, side))| format!("{dataset}: {side}"))).collect();
+    let header = options
+        .iter()
+        .map(ToString::to_string)
+        .chain(sides().map(|(dataset, (_, side))| format!("{dataset}: {side}")))
+        .collect();
     let complete = rows.iter().all(|row| row.cells.iter().all(Option::is_some));
     complete.then(|| Table { title: format!("RDPAC without and with the projection, on {features}"), header, rows })
 }
@@ -136,19 +164,31 @@ fn against_rival(features: &str, scores: &[Score], options: &[&str], datasets: &
 impl Table {
     /// The header and then each row, as text.
     fn lines(&self, escape: fn(&str) -> String, show: fn(Cell) -> String) -> Vec<Vec<String>> {
-        let line = |row: &Row| row.names.iter().map(|name| escape(name)).chain(row.cells.iter().map(|cell| cell.map_or("-".into(), show))).collect();
+        let line = |row: &Row| {
+            row.names
+                .iter()
+                .map(|name| escape(name))
+                .chain(row.cells.iter().map(|cell| cell.map_or("-".into(), show)))
+                .collect()
+        };
         [self.header.iter().map(|name| escape(name)).collect()].into_iter().chain(self.rows.iter().map(line)).collect()
     }
 }
 
 pub fn markdown(tables: &[Table]) -> String {
-    let escape = |text: &str| text.chars().map(|c| if "\\|*_<>[]`&".contains(c) { format!("\\{c}") } else { c.into() }).collect();
+    let escape = |text: &str| {
+        text.chars().map(|c| if "\\|*_<>[]`&".contains(c) { format!("\\{c}") } else { c.into() }).collect()
+    };
     let show = |Cell { accuracy, std, best }| format!("{0}{accuracy:.2} ± {std:.2}{0}", if best { "**" } else { "" });
     let table = |table: &Table| {
         let mut lines = table.lines(escape, show);
-        let widths = (0..table.header.len()).map(|at| lines.iter().map(|line| line[at].chars().count()).fold(3, usize::max)).collect_vec();
+        let widths = (0..table.header.len())
+            .map(|at| lines.iter().map(|line| line[at].chars().count()).fold(3, usize::max))
+            .collect_vec();
         lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
-        let line = |cells: &Vec<String>| format!("| {} |\n", cells.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).join(" | "));
+        let line = |cells: &Vec<String>| {
+            format!("| {} |\n", cells.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).join(" | "))
+        };
         format!("## {}\n\n{}", escape(&table.title), lines.iter().map(line).join(""))
     };
     tables.iter().map(table).join("\n")
@@ -163,7 +203,9 @@ pub fn latex(tables: &[Table]) -> String {
         };
         text.chars().map(safe).collect()
     };
-    let show = |Cell { accuracy, std, best }| format!("{}{{{accuracy:.2} $\\pm$ {std:.2}}}", if best { "\\textbf" } else { "" });
+    let show = |Cell { accuracy, std, best }| {
+        format!("{}{{{accuracy:.2} $\\pm$ {std:.2}}}", if best { "\\textbf" } else { "" })
+    };
     let table = |table: &Table| {
         let (lines, figures) = (table.lines(escape, show), table.rows[0].cells.len());
         let line = |cells: &Vec<String>| format!("{} \\\\\n", cells.join(" & "));
@@ -182,12 +224,25 @@ pub fn latex(tables: &[Table]) -> String {
 pub fn csv(scores: &[Score]) -> String {
     let options = columns(scores);
     let (usual, others) = options.split_at(ALWAYS_SHOWN.len());
-    let header = [&["dataset", "features"], usual, &["accuracy", "std"], others].concat().into_iter().map(String::from).collect();
+    let header = [&["dataset", "features"], usual, &["accuracy", "std"], others]
+        .concat()
+        .into_iter()
+        .map(String::from)
+        .collect();
     let row = |score: &Score| {
         let names = [&score.dataset, &score.features].map(|name| guard(name).into_owned()).to_vec();
-        [names, values(score, usual), [score.accuracy, score.std].map(|figure| format!("{figure:.4}")).to_vec(), values(score, others)].concat()
+        [
+            names,
+            values(score, usual),
+            [score.accuracy, score.std].map(|figure| format!("{figure:.4}")).to_vec(),
+            values(score, others),
+        ]
+        .concat()
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    [header].into_iter().chain(scores.iter().map(row)).for_each(|row: Vec<String>| writer.write_record(row).expect("rows of one length"));
+    [header]
+        .into_iter()
+        .chain(scores.iter().map(row))
+        .for_each(|row: Vec<String>| writer.write_record(row).expect("rows of one length"));
     String::from_utf8(writer.into_inner().expect("written to memory")).expect("made of text")
 }

@@ -21,7 +21,9 @@ pub fn of(path: &Path, side: u32, cache: &Cache, run: &Run) -> Option<Vec<u8>> {
     cache.get(key).or_else(|| {
         let small = reading::decode(&std::fs::read(path).ok()?, side / 2, |picture| {
             let (width, height) = picture.pixels.dimensions();
-            let shrunk = |length: u32| (u64::from(length) * u64::from(side) / u64::from(side.max(width).max(height))).max(1) as u32;
+            let shrunk = |length: u32| {
+                (u64::from(length) * u64::from(side) / u64::from(side.max(width).max(height))).max(1) as u32
+            };
             imageops::thumbnail(&picture.pixels, shrunk(width), shrunk(height))
         });
         let mut jpeg = Vec::new();
@@ -32,10 +34,16 @@ pub fn of(path: &Path, side: u32, cache: &Cache, run: &Run) -> Option<Vec<u8>> {
 }
 
 /// The thumbnails of as many of the first `wanted` as fit in a report.
-pub fn bounded<'a>(wanted: &[usize], path: impl Fn(usize) -> Option<&'a Path> + Sync, cache: &Cache, run: &Run) -> Result<Vec<(usize, Vec<u8>)>> {
+pub fn bounded<'a>(
+    wanted: &[usize],
+    path: impl Fn(usize) -> Option<&'a Path> + Sync,
+    cache: &Cache,
+    run: &Run,
+) -> Result<Vec<(usize, Vec<u8>)>> {
     let wanted = &wanted[..MOST_PICTURES.min(wanted.len())];
     let (task, mut bytes) = (run.task("thumbnails", wanted.len()), 0);
-    let made = wanted.par_iter().map(|&at| task.advance(1).map(|()| Some((at, of(path(at)?, REPORT_SIDE, cache, run)?))));
+    let made =
+        wanted.par_iter().map(|&at| task.advance(1).map(|()| Some((at, of(path(at)?, REPORT_SIDE, cache, run)?))));
     let fits = |(_, jpeg): &(usize, Vec<u8>)| {
         bytes += jpeg.len();
         bytes <= MOST_BYTES

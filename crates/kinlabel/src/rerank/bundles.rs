@@ -27,8 +27,14 @@ impl Bundles {
         // Each bundle grows around an item that is near the one before.
         while order.len() < lists.items() {
             let near = order.last().map_or(&[][..], |&last| lists.row(last as usize));
-            let seed = near.iter().copied().chain(&mut unvisited).find(|&item| !taken[item as usize]).expect("some item is left");
-            let free = lists.row(seed as usize).iter().filter(|&&item| !std::mem::replace(&mut taken[item as usize], true));
+            let seed = near
+                .iter()
+                .copied()
+                .chain(&mut unvisited)
+                .find(|&item| !taken[item as usize])
+                .expect("some item is left");
+            let free =
+                lists.row(seed as usize).iter().filter(|&&item| !std::mem::replace(&mut taken[item as usize], true));
             order.extend(free.take(LANES - order.len() % LANES));
         }
         Self { order, pool: Pool::default(), task }
@@ -52,14 +58,22 @@ impl Bundles {
     }
 
     /// New lists of `depth`, which `work` writes.
-    pub fn lists(&self, depth: usize, work: impl Fn(&[u32], &mut [&mut [u32]], &mut Sheets, &mut Sorter) + Sync) -> Result<RankedLists> {
+    pub fn lists(
+        &self,
+        depth: usize,
+        work: impl Fn(&[u32], &mut [&mut [u32]], &mut Sheets, &mut Sorter) + Sync,
+    ) -> Result<RankedLists> {
         let mut ids = vec![0; self.order.len() * depth];
         self.fill(&mut ids, work)?;
         Ok(RankedLists::trusted(ids, depth))
     }
 
     /// Sorts each list by the sheet that `scores` returns.
-    pub fn sort(&self, lists: &RankedLists, scores: impl for<'s> Fn(&[u32], &'s mut Sheets) -> &'s Sheet + Sync) -> Result<RankedLists> {
+    pub fn sort(
+        &self,
+        lists: &RankedLists,
+        scores: impl for<'s> Fn(&[u32], &'s mut Sheets) -> &'s Sheet + Sync,
+    ) -> Result<RankedLists> {
         self.lists(lists.depth(), |bundle, out, sheets, sorter| {
             let scores = scores(bundle, sheets);
             for (lane, (&item, out)) in bundle.iter().zip(out).enumerate() {
@@ -82,12 +96,18 @@ impl Bundles {
     }
 
     /// Sorts each list by `score(item, other, the other's rank in the item's list, the item's rank in the other's)`.
-    pub fn sort_by_ranks(&self, lists: &RankedLists, score: impl Fn(u32, u32, usize, Option<usize>) -> f64 + Sync) -> Result<RankedLists> {
+    pub fn sort_by_ranks(
+        &self,
+        lists: &RankedLists,
+        score: impl Fn(u32, u32, usize, Option<usize>) -> f64 + Sync,
+    ) -> Result<RankedLists> {
         let reverse = ReverseRanks::new(lists);
         self.lists(lists.depth(), |bundle, out, _, sorter| {
             for (&item, out) in bundle.iter().zip(out) {
                 let list = lists.row(item as usize);
-                reverse.with(item, |rank_in| sorter.sort(list, |place, other| score(item, other, place + 1, rank_in(other)), out));
+                reverse.with(item, |rank_in| {
+                    sorter.sort(list, |place, other| score(item, other, place + 1, rank_in(other)), out)
+                });
             }
         })
     }
@@ -103,7 +123,9 @@ impl ReverseRanks {
     pub fn new(lists: &RankedLists) -> Self {
         let (items, size) = (lists.items(), lists.items().div_ceil(8));
         let part = |first: usize| {
-            let entries = |item: usize| lists.row(item).iter().zip(1..=u16::MAX).map(move |(&other, rank)| (other, item as u32, rank));
+            let entries = |item: usize| {
+                lists.row(item).iter().zip(1..=u16::MAX).map(move |(&other, rank)| (other, item as u32, rank))
+            };
             Sparse::from_entries(items, (first..items.min(first + size)).flat_map(entries))
         };
         Self { parts: (0..items).into_par_iter().step_by(size).map(part).collect(), ranks: Pool::default() }

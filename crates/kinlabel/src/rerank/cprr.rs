@@ -19,7 +19,8 @@ struct References {
 impl References {
     fn new(lists: &RankedLists, k: usize) -> Self {
         let (top, listers) = rank_weights(lists, k, |rank| (k + 1 - rank) as f64);
-        let [others, other_listers] = [&top, &listers].map(|matrix| matrix.map(|row, column, weight| if row == column { 0.0 } else { weight }));
+        let [others, other_listers] =
+            [&top, &listers].map(|matrix| matrix.map(|row, column, weight| if row == column { 0.0 } else { weight }));
         Self { top, listers, others, other_listers }
     }
 
@@ -53,7 +54,11 @@ pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> 
     }
     let fused = bundles.lists(depth, |bundle, out, sheets, sorter| {
         let scores = References::scores(&last, bundle, sheets);
-        bundle.iter().zip(out).enumerate().for_each(|(lane, (&item, out))| sorter.sort_union(inputs, item, scores, lane, out));
+        bundle
+            .iter()
+            .zip(out)
+            .enumerate()
+            .for_each(|(lane, (&item, out))| sorter.sort_union(inputs, item, scores, lane, out));
     })?;
     iterate(&iterate(&fused, &mut last)?, &mut Vec::new())
 }

@@ -100,9 +100,23 @@ impl RerankParams {
         require!(*k >= 2, "rerank k is {k}; use at least 2");
         require!(*depth == 0 || depth >= k, "rerank k is {k} but depth is {depth}; raise the depth or lower k");
         require!((1..=1000).contains(iterations), "rerank.iterations is {iterations}; use 1 to 1000");
-        require!((1..=100).contains(&rdpac.width_factor), "rerank.rdpac.width_factor is {}; use 1 to 100", rdpac.width_factor);
-        require!(self.width() <= u16::MAX.into(), "re-ranking would use lists of {}; the limit is {}", self.width(), u16::MAX);
-        let shares = [("rdpac.p", rdpac.p), ("rdpac.lambda", rdpac.lambda), ("rfe.alpha", rfe.alpha), ("rfe.threshold", rfe.threshold.max(1e-3))];
+        require!(
+            (1..=100).contains(&rdpac.width_factor),
+            "rerank.rdpac.width_factor is {}; use 1 to 100",
+            rdpac.width_factor
+        );
+        require!(
+            self.width() <= u16::MAX.into(),
+            "re-ranking would use lists of {}; the limit is {}",
+            self.width(),
+            u16::MAX
+        );
+        let shares = [
+            ("rdpac.p", rdpac.p),
+            ("rdpac.lambda", rdpac.lambda),
+            ("rfe.alpha", rfe.alpha),
+            ("rfe.threshold", rfe.threshold.max(1e-3)),
+        ];
         for (name, value) in shares {
             require!((1e-3..=1.0).contains(&value), "rerank.{name} is {value}; use 0.001 to 1");
         }
@@ -129,7 +143,9 @@ impl RerankParams {
                 self.depth == 0 && available >= self.k * factor,
                 "{method} needs lists of {width} but these hold {available}; rank again with that depth, or lower depth and rerank k"
             );
-            run.notice(format!("the ranked lists hold {available} items, so {method} uses that many in place of {width}"));
+            run.notice(format!(
+                "the ranked lists hold {available} items, so {method} uses that many in place of {width}"
+            ));
             width = available;
         }
         let depth = (width / factor).max(2).min(width);
@@ -153,24 +169,41 @@ pub fn rerank(inputs: &[&RankedLists], params: &RerankParams, run: &Run) -> Resu
 }
 
 /// The same for RFE, with its groups and embeddings.
-pub fn rerank_with_components(inputs: &[&RankedLists], params: &RerankParams, run: &Run) -> Result<(RankedLists, Components)> {
+pub fn rerank_with_components(
+    inputs: &[&RankedLists],
+    params: &RerankParams,
+    run: &Run,
+) -> Result<(RankedLists, Components)> {
     require!(params.method == Rerank::Rfe, "only rfe gives embeddings and components, not {}", params.method);
     let (lists, groups) = apply(inputs, params, true, run)?;
     let (items, count) = (lists.items(), groups.as_ref().map_or(0, |groups| groups.sums.rows()));
     memory::require_room("the embeddings", 4 * items * count)?;
     let mut components = Components { group_of: vec![None; items], embeddings: Array2::zeros((items, count)) };
     if let Some(Groups { group_of, embeddings, .. }) = groups {
-        embeddings.entries().for_each(|(item, group, value)| components.embeddings[[item as usize, group as usize]] = value as f32);
+        embeddings
+            .entries()
+            .for_each(|(item, group, value)| components.embeddings[[item as usize, group as usize]] = value as f32);
         components.group_of = group_of;
     }
     Ok((lists, components))
 }
 
-fn apply(inputs: &[&RankedLists], params: &RerankParams, export: bool, run: &Run) -> Result<(RankedLists, Option<Groups>)> {
+fn apply(
+    inputs: &[&RankedLists],
+    params: &RerankParams,
+    export: bool,
+    run: &Run,
+) -> Result<(RankedLists, Option<Groups>)> {
     require!(!inputs.is_empty(), "there are no ranked lists to re-rank");
     let items = inputs[0].items();
-    require!(inputs.iter().all(|lists| lists.items() == items), "lists that are fused must be over the same {items} items");
-    require!(params.method != Rerank::None || inputs.len() == 1, "fusing lists needs a re-ranking method; choose one with --rerank");
+    require!(
+        inputs.iter().all(|lists| lists.items() == items),
+        "lists that are fused must be over the same {items} items"
+    );
+    require!(
+        params.method != Rerank::None || inputs.len() == 1,
+        "fusing lists needs a re-ranking method; choose one with --rerank"
+    );
     if params.method == Rerank::None || items == 1 {
         return Ok((inputs[0].clone(), None));
     }

@@ -39,7 +39,13 @@ impl Sorter {
     }
 
     /// The same over `list` and then, by increasing id, the `further` items that it lacks.
-    pub fn sort_with_newcomers(&mut self, list: &[u32], further: impl Iterator<Item = u32>, score: impl Fn(usize, u32) -> f64, out: &mut [u32]) {
+    pub fn sort_with_newcomers(
+        &mut self,
+        list: &[u32],
+        further: impl Iterator<Item = u32>,
+        score: impl Fn(usize, u32) -> f64,
+        out: &mut [u32],
+    ) {
         let mut candidates = self.distinct(list.iter().copied().chain(further));
         candidates[list.len()..].sort_unstable();
         self.sort(&candidates, score, out);

@@ -43,26 +43,41 @@ impl<'a> Aligned<'a> {
 
 pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> Result<RankedLists> {
     let width = inputs[0].depth();
-    let by_rank: Vec<f64> = (0..=width).map(|rank| if rank <= params.depth { params.rdpac.lambda.powi(rank as i32) } else { 0.0 }).collect();
-    let affinity = |rank: usize, reverse: Option<usize>| by_rank[rank] + reverse.map_or(0.0, |reverse| by_rank[reverse]);
+    let by_rank: Vec<f64> = (0..=width)
+        .map(|rank| if rank <= params.depth { params.rdpac.lambda.powi(rank as i32) } else { 0.0 })
+        .collect();
+    let affinity =
+        |rank: usize, reverse: Option<usize>| by_rank[rank] + reverse.map_or(0.0, |reverse| by_rank[reverse]);
     let normalize = |lists| bundles.sort_by_ranks(lists, |_, _, rank, reverse| affinity(rank, reverse));
     let mut sorted: Vec<RankedLists> = inputs.iter().map(normalize).collect::<Result<_>>()?;
     if inputs.len() > 1 {
         let add_scores = |bundle: &[u32], scores: &mut Sheet| {
             for (lists, (lane, &item)) in itertools::iproduct!(&sorted, bundle.iter().enumerate()) {
-                lists.row(item as usize).iter().zip(&by_rank[1..]).for_each(|(&other, by_rank)| scores.cell(other).0[lane] += 1.0 + by_rank);
+                lists
+                    .row(item as usize)
+                    .iter()
+                    .zip(&by_rank[1..])
+                    .for_each(|(&other, by_rank)| scores.cell(other).0[lane] += 1.0 + by_rank);
             }
         };
         let fused = bundles.lists(width, |bundle, out, [scores, ..], sorter| {
             add_scores(bundle, scores);
-            bundle.iter().zip(out).enumerate().for_each(|(lane, (&item, out))| sorter.sort_union(&sorted, item, scores, lane, out));
+            bundle
+                .iter()
+                .zip(out)
+                .enumerate()
+                .for_each(|(lane, (&item, out))| sorter.sort_union(&sorted, item, scores, lane, out));
         })?;
         let reverse = ReverseRanks::new(&fused);
         sorted = vec![bundles.lists(width, |bundle, out, [scores, ..], sorter| {
             add_scores(bundle, scores);
             for (lane, (&item, out)) in bundle.iter().zip(out).enumerate() {
                 reverse.with(item, |rank_in| {
-                    sorter.sort(fused.row(item as usize), |place, other| scores.get(other, lane) + affinity(place + 1, rank_in(other)), out);
+                    sorter.sort(
+                        fused.row(item as usize),
+                        |place, other| scores.get(other, lane) + affinity(place + 1, rank_in(other)),
+                        out,
+                    );
                 });
             }
         })?];
@@ -76,7 +91,9 @@ pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> 
             out.iter_mut().zip(lists.row(item as usize)).for_each(|(out, &other)| *out = product.get(other, lane));
         }
     })?;
-    bundles.sort(lists, |bundle, [rows, product, ..]| product.add_product_by(diffused.load(bundle, rows), |item| squared.row(item)))
+    bundles.sort(lists, |bundle, [rows, product, ..]| {
+        product.add_product_by(diffused.load(bundle, rows), |item| squared.row(item))
+    })
 }
 
 /// Repeats `P = ALPHA * P * W^T + (1 - ALPHA) * I`, with columns scaled to sum to 1, from `P = W`.
@@ -86,7 +103,11 @@ fn diffuse<'a>(lists: &'a RankedLists, params: &RerankParams, bundles: &Bundles)
     let sums: Vec<f64> = (0..items).map(|item| listers.values(item).iter().sum()).collect();
     let transition = weights.map(|_, column, weight| weight / sums[column]);
     let mut diffused = Aligned::zeros(lists, depth);
-    diffused.values.chunks_mut(depth).enumerate().for_each(|(item, row)| row[..params.k].copy_from_slice(transition.values(item)));
+    diffused
+        .values
+        .chunks_mut(depth)
+        .enumerate()
+        .for_each(|(item, row)| row[..params.k].copy_from_slice(transition.values(item)));
 
     // A row depends only on its own past, so it is updated in place; its columns are scaled as it is next read.
     let mut scales = vec![1.0; items];
@@ -99,7 +120,9 @@ fn diffuse<'a>(lists: &'a RankedLists, params: &RerankParams, bundles: &Bundles)
                 for (rows, bundle) in rows.chunks_mut(LANES).zip(part.chunks(LANES)) {
                     before.reset(items);
                     for (lane, (&item, row)) in bundle.iter().zip(&*rows).enumerate() {
-                        row.iter().zip(lists.row(item as usize)).for_each(|(&value, &other)| before.cell(other).0[lane] = value);
+                        row.iter()
+                            .zip(lists.row(item as usize))
+                            .for_each(|(&value, &other)| before.cell(other).0[lane] = value);
                     }
                     after.reset(items).add(before.scale(&scales)).set_to_dots(before, &transition);
                     for (lane, (&item, row)) in bundle.iter().zip(rows).enumerate() {
@@ -116,7 +139,9 @@ fn diffuse<'a>(lists: &'a RankedLists, params: &RerankParams, bundles: &Bundles)
         scales = (0..items).map(|item| 1.0 / sums.iter().map(|part| part[item]).sum::<f64>()).collect();
         bundles.task.advance(1)?;
     }
-    let scale = |(item, row): (usize, &mut [f64])| row.iter_mut().zip(lists.row(item)).for_each(|(value, &other)| *value *= scales[other as usize]);
+    let scale = |(item, row): (usize, &mut [f64])| {
+        row.iter_mut().zip(lists.row(item)).for_each(|(value, &other)| *value *= scales[other as usize])
+    };
     diffused.values.par_chunks_mut(depth).enumerate().for_each(scale);
     Ok(diffused)
 }

@@ -9,10 +9,17 @@ use super::rfe_groups::{Groups, Hypergraph, dot};
 use crate::Result;
 use crate::data::{RankedLists, Sparse};
 
-pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles, export: bool) -> Result<(RankedLists, Option<Groups>)> {
+pub fn run(
+    inputs: &[RankedLists],
+    params: &RerankParams,
+    bundles: &Bundles,
+    export: bool,
+) -> Result<(RankedLists, Option<Groups>)> {
     let (k, depth, items) = (params.k, inputs[0].depth(), inputs[0].items());
     let absent = depth + 2;
-    let sigmoid = |rank: usize| if rank == 1 { 1.0 } else { 1.0 / (1.0 + (params.rfe.alpha * (rank as f64 - (k / 2) as f64)).exp()) };
+    let sigmoid = |rank: usize| {
+        if rank == 1 { 1.0 } else { 1.0 / (1.0 + (params.rfe.alpha * (rank as f64 - (k / 2) as f64)).exp()) }
+    };
     let by_rank: Vec<f64> = (0..=absent).map(sigmoid).collect();
     let affinity = |rank: usize, reverse: Option<usize>| by_rank[rank].powi(2) * by_rank[reverse.unwrap_or(absent)];
     let normalize = |lists: &RankedLists| bundles.sort_by_ranks(lists, |_, _, rank, reverse| affinity(rank, reverse));
@@ -47,13 +54,22 @@ pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles, exp
                 for (other, offer) in offers.row(item as usize) {
                     best.cell(other).0[lane] = offer.max(best.get(other, lane));
                 }
-                let score = |place, other| best.get(other, lane) / if place < depth { place + 1 } else { absent } as f64;
-                sorter.sort_with_newcomers(lists.row(item as usize), offers.columns(item as usize).iter().copied(), score, out);
+                let score =
+                    |place, other| best.get(other, lane) / if place < depth { place + 1 } else { absent } as f64;
+                sorter.sort_with_newcomers(
+                    lists.row(item as usize),
+                    offers.columns(item as usize).iter().copied(),
+                    score,
+                    out,
+                );
             }
         })?;
     }
-    let groups = (export || params.rfe.rerank_by_embeddings).then(|| Groups::new(&lists, params, bundles)).transpose()?;
-    if let Some(embeddings) = groups.as_ref().filter(|_| params.rfe.rerank_by_embeddings).map(|groups| &groups.embeddings) {
+    let groups =
+        (export || params.rfe.rerank_by_embeddings).then(|| Groups::new(&lists, params, bundles)).transpose()?;
+    if let Some(embeddings) =
+        groups.as_ref().filter(|_| params.rfe.rerank_by_embeddings).map(|groups| &groups.embeddings)
+    {
         let lengths: Vec<f64> = (0..items as u32).map(|item| dot(embeddings, item, item).sqrt()).collect();
         lists = bundles.sort_by_ranks(&lists, |item, other, rank, _| {
             let lengths = lengths[item as usize] * lengths[other as usize];
@@ -63,14 +79,19 @@ pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles, exp
     Ok((lists, groups))
 }
 
-fn fuse(inputs: &[RankedLists], affinity: impl Fn(usize, Option<usize>) -> f64 + Sync, bundles: &Bundles) -> Result<RankedLists> {
+fn fuse(
+    inputs: &[RankedLists],
+    affinity: impl Fn(usize, Option<usize>) -> f64 + Sync,
+    bundles: &Bundles,
+) -> Result<RankedLists> {
     let reverse: Vec<ReverseRanks> = inputs.iter().map(ReverseRanks::new).collect();
     bundles.lists(inputs[0].depth(), |bundle, out, [scores, ..], sorter| {
         for (lane, (&item, out)) in bundle.iter().zip(out).enumerate() {
             for (lists, reverse) in inputs.iter().zip(&reverse) {
                 reverse.with(item, |rank_in| {
                     let entries = lists.row(item as usize).iter().zip(1..);
-                    entries.for_each(|(&other, rank)| scores.cell(other).0[lane] += 1.0 + affinity(rank, rank_in(other)));
+                    entries
+                        .for_each(|(&other, rank)| scores.cell(other).0[lane] += 1.0 + affinity(rank, rank_in(other)));
                 });
             }
             sorter.sort_union(inputs, item, scores, lane, out);

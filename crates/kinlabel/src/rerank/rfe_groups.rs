@@ -54,21 +54,30 @@ impl Groups {
                 }
             }
         })?;
-        let share = if params.rfe.threshold > 0.0 { params.rfe.threshold } else { weights.iter().sum::<f64>() / items as f64 / 2.0 };
+        let share = if params.rfe.threshold > 0.0 {
+            params.rfe.threshold
+        } else {
+            weights.iter().sum::<f64>() / items as f64 / 2.0
+        };
         let strongest = ((share * links.len() as f64).ceil() as usize).clamp(1, links.len());
         links.select_nth_unstable_by(strongest - 1, |a, b| b.0.total_cmp(&a.0).then((b.1, b.2).cmp(&(a.1, a.2))));
         let members = components(items, links[..strongest].iter().map(|link| (link.1, link.2)));
         let members: Vec<Vec<u32>> = members.into_iter().filter(|members| members.len() > 1).collect();
 
         let mut group_of = vec![None; items];
-        (0..).zip(&members).for_each(|(group, members)| members.iter().for_each(|&item| group_of[item as usize] = Some(group)));
+        (0..)
+            .zip(&members)
+            .for_each(|(group, members)| members.iter().for_each(|&item| group_of[item as usize] = Some(group)));
         // The hypergraph is symmetric, so an item's entries in the sums are its own row, added up by group.
         let in_groups = |item| {
             let entries = edges.row(item).filter_map(|(other, value)| Some((group_of[other as usize]?, value)));
-            entries.sorted_by_key(|entry| entry.0).coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) })
+            entries
+                .sorted_by_key(|entry| entry.0)
+                .coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) })
         };
         let by_item = Sparse::in_parallel(items, in_groups);
-        let embeddings = bundles.matrix(|bundle, [rows, out, ..]| out.add_product(rows.add_rows(&edges, bundle), &by_item))?;
+        let embeddings =
+            bundles.matrix(|bundle, [rows, out, ..]| out.add_product(rows.add_rows(&edges, bundle), &by_item))?;
         Ok(Self { group_of, sums: by_item.transposed(members.len()), embeddings })
     }
 }

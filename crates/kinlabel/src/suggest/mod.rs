@@ -18,12 +18,20 @@ use crate::{Result, Run};
 const POOL: usize = 10_000;
 
 /// `count` rows that are `open`, the most useful first. `weight` weighs each row, and `labelled` lists those that cover.
-pub fn cover(views: &Views, open: &[usize], labelled: &[usize], weight: impl Fn(usize) -> f32, count: usize, run: &Run) -> Result<Vec<usize>> {
+pub fn cover(
+    views: &Views,
+    open: &[usize],
+    labelled: &[usize],
+    weight: impl Fn(usize) -> f32,
+    count: usize,
+    run: &Run,
+) -> Result<Vec<usize>> {
     if count == 0 || open.is_empty() {
         return Ok(Vec::new());
     }
     let (task, run, points) = (run.task("suggest", 0), &run.part(), &views.convolved);
-    let pool = factor::sample(open.len(), POOL.max(count.saturating_mul(8))).into_iter().map(|at| open[at]).collect_vec();
+    let pool =
+        factor::sample(open.len(), POOL.max(count.saturating_mul(8))).into_iter().map(|at| open[at]).collect_vec();
     let candidates = points.select(&pool)?;
     // An item need only reach about as far as the next chosen one.
     let reach = (3 * pool.len() / (count + labelled.len())).clamp(16, 400).min(pool.len());
@@ -43,7 +51,9 @@ pub fn cover(views: &Views, open: &[usize], labelled: &[usize], weight: impl Fn(
     let weights = pool.iter().map(|&row| weight(row)).collect_vec();
     let reached = |at: usize| lists.row(at).iter().map(|&other| other as usize).zip(&near[at * reach..]);
     // Gains are not negative, so their bits order as they do.
-    let gain = |at: usize, covered: &[f32]| reached(at).map(|(other, near)| weights[other] * (near - covered[other]).max(0.0)).sum::<f32>().abs().to_bits();
+    let gain = |at: usize, covered: &[f32]| {
+        reached(at).map(|(other, near)| weights[other] * (near - covered[other]).max(0.0)).sum::<f32>().abs().to_bits()
+    };
     let mut queue: BinaryHeap<_> = (0..pool.len()).map(|at| (gain(at, &covered), at)).collect();
     let (mut chosen, mut is_chosen, mut cell_of) = (0, vec![false; pool.len()], vec![None::<usize>; pool.len()]);
     while let Some((stale, at)) = queue.pop().filter(|_| chosen < count) {

@@ -44,7 +44,8 @@ pub fn classify(job: &Job, features: &Features, labels: &LabelSource) -> Classif
 
 pub fn accuracy(predictions: &kinlabel::Predictions, classes: usize) -> f64 {
     let open = (0..predictions.ids.len()).filter(|&item| predictions.items[item].status != kinlabel::Status::Given);
-    open.clone().filter(|&item| predictions.label(item) == Some(&(item % classes).to_string())).count() as f64 / open.count() as f64
+    open.clone().filter(|&item| predictions.label(item) == Some(&(item % classes).to_string())).count() as f64
+        / open.count() as f64
 }
 
 pub fn read_npy<T: npyz::Deserialize>(path: &Path) -> Vec<T> {

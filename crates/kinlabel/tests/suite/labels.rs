@@ -12,8 +12,12 @@ fn input() -> Input<'static> {
 /// Each item's given label, or a dash.
 fn given_with(content: impl AsRef<[u8]>, like: LabelSource) -> Result<String> {
     let folder = tempfile::tempdir().unwrap();
-    let found = Job::default().classify(&input(), &LabelSource { files: vec![write(&folder, "labels.csv", content)], ..like }, None)?.predictions;
-    Ok((0..6).map(|item| found.label(item).filter(|_| found.items[item].status == Status::Given).unwrap_or("-")).join(" "))
+    let found = Job::default()
+        .classify(&input(), &LabelSource { files: vec![write(&folder, "labels.csv", content)], ..like }, None)?
+        .predictions;
+    Ok((0..6)
+        .map(|item| found.label(item).filter(|_| found.items[item].status == Status::Given).unwrap_or("-"))
+        .join(" "))
 }
 
 fn given(content: impl AsRef<[u8]>) -> Result<String> {
@@ -44,7 +48,15 @@ fn a_file_saved_in_any_usual_way_gives_the_same_labels() {
 
 #[test]
 fn ids_match_as_people_type_them() {
-    for id in ["a\\café.jpg", "./a/café.jpg", "/home/me/photos/a/café.jpg", "C:\\photos\\a\\café.jpg", "café.jpg", "café", "a/cafe\u{301}.jpg"] {
+    for id in [
+        "a\\café.jpg",
+        "./a/café.jpg",
+        "/home/me/photos/a/café.jpg",
+        "C:\\photos\\a\\café.jpg",
+        "café.jpg",
+        "café",
+        "a/cafe\u{301}.jpg",
+    ] {
         assert_eq!(given(format!("id,label\n{id},x\ntwo,y\n")).unwrap(), "x - - y - -", "{id}");
     }
     assert_refused(given("id,label\none.jpg,x\ntwo,y\n"), &["a/one.jpg", "b/one.jpg"]);
@@ -55,7 +67,10 @@ fn ids_match_as_people_type_them() {
 fn what_is_ambiguous_is_refused_with_its_cause() {
     let columns = "file,species,category\ntwo,x,p\nlast,y,q\n";
     assert_refused(given(columns), &["species", "category", "--label-column"]);
-    assert_eq!(given_with(columns, LabelSource { label_column: Some("category".into()), ..LabelSource::default() }).unwrap(), "- - - p - q");
+    assert_eq!(
+        given_with(columns, LabelSource { label_column: Some("category".into()), ..LabelSource::default() }).unwrap(),
+        "- - - p - q"
+    );
     assert_refused(given("id,label\ntwo,x\nlast,y\nb/two.png,y\n"), &["line 2", "line 4"]);
     assert_refused(given("id,label\ntwo,x\nlast,x\n"), &["every label", "suggest", "review"]);
     assert_refused(given("id,label\n"), &["no item has a label", "suggest"]);
@@ -66,7 +81,10 @@ fn labels_stay_text_and_only_spellings_of_a_word_are_merged() {
     assert_eq!(given("id,label\ncafé,007\ntwo,NA\nlast,None\na/one,1.0\n").unwrap(), "007 1.0 - NA - None");
     let spellings = "id,label\ncafé,Rose\na/one,rose\nb/one,rose \ntwo,A\nlast,a\n";
     assert_eq!(given(spellings).unwrap(), "rose rose rose A - a");
-    assert_eq!(given_with(spellings, LabelSource { exact: true, ..LabelSource::default() }).unwrap(), "Rose rose rose A - a");
+    assert_eq!(
+        given_with(spellings, LabelSource { exact: true, ..LabelSource::default() }).unwrap(),
+        "Rose rose rose A - a"
+    );
 }
 
 #[test]
@@ -81,5 +99,8 @@ fn our_own_predictions_stay_text_and_never_pass_for_labels_silently() {
     let rows = |rows| LabelSource { rows: Some(rows), ..LabelSource::file(&path) };
     assert_eq!(given_with(&text, rows(LabelRows::Given)).unwrap(), "@x -1 - - - -");
     assert_eq!(given_with(&text, rows(LabelRows::All)).unwrap(), "@x -1 @x -1 @x -1");
-    assert_refused(Job::default().classify(&input(), &rows(LabelRows::All), Some(&Destination::new(folder.path()))), &["overwritten"]);
+    assert_refused(
+        Job::default().classify(&input(), &rows(LabelRows::All), Some(&Destination::new(folder.path()))),
+        &["overwritten"],
+    );
 }

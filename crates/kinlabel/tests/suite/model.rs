@@ -41,6 +41,11 @@ fn a_newer_damaged_or_mismatched_model_is_refused() {
     assert_refused(Model::from_bytes(&changed(8)), &["version 3", "newer"]);
     assert_refused(Model::from_bytes(&changed(900)), &["damaged"]);
     assert_refused(Model::from_bytes(b"id,label"), &["not a model"]);
-    assert!((0..bytes.len()).all(|at| Model::from_bytes(&bytes[..at]).is_err() && Model::from_bytes(&changed(at)).is_err()));
-    assert_refused(Job::default().predict(&model, &Features::new([1.0; 8], 8).unwrap().into(), None), &["24 features", "have 8"]);
+    assert!(
+        (0..bytes.len()).all(|at| Model::from_bytes(&bytes[..at]).is_err() && Model::from_bytes(&changed(at)).is_err())
+    );
+    assert_refused(
+        Job::default().predict(&model, &Features::new([1.0; 8], 8).unwrap().into(), None),
+        &["24 features", "have 8"],
+    );
 }

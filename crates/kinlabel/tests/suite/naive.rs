@@ -8,7 +8,9 @@ type Matrix = Array2<f64>;
 
 /// `weight(r)` where j has rank r, from 1, in q's list.
 fn by_rank(lists: &Lists, absent: f64, weight: impl Fn(f64) -> f64) -> Matrix {
-    let entry = |(q, j): (usize, usize)| lists[q].iter().position(|&other| other == j).map_or(absent, |at| weight(at as f64 + 1.0));
+    let entry = |(q, j): (usize, usize)| {
+        lists[q].iter().position(|&other| other == j).map_or(absent, |at| weight(at as f64 + 1.0))
+    };
     Array2::from_shape_fn((lists.len(), lists.len()), entry)
 }
 
@@ -79,7 +81,8 @@ pub fn rfe(lists: &Lists, k: usize) -> Lists {
         let w = top_sums(&h, k);
         (h, &w / w.fold(0.0, |largest: f64, &value| largest.max(value)))
     };
-    let sigma = ranks(lists).mapv(|rank| if rank == 1.0 { 1.0 } else { 1.0 / (1.0 + (0.1 * (rank - (k / 2) as f64)).exp()) });
+    let sigma =
+        ranks(lists).mapv(|rank| if rank == 1.0 { 1.0 } else { 1.0 / (1.0 + (0.1 * (rank - (k / 2) as f64)).exp()) });
     let lists = (0..2).fold(sort(lists, &(&sigma * &sigma * sigma.t()), false), |lists, _| {
         let h = embed(&lists).0;
         sort(&lists, &(h.dot(&h) / ranks(&lists)), false)
@@ -89,7 +92,9 @@ pub fn rfe(lists: &Lists, k: usize) -> Lists {
 
     let ((h, w), ranks) = (embed(&lists), ranks(&lists));
     let likeness = h.dot(&h);
-    let edges = (0..items).flat_map(|q| lists[q][1..k].iter().map(move |&j| (q, j))).map(|(q, j)| (likeness[[q, j]] * (w[q] * w[j]), q, j));
+    let edges = (0..items)
+        .flat_map(|q| lists[q][1..k].iter().map(move |&j| (q, j)))
+        .map(|(q, j)| (likeness[[q, j]] * (w[q] * w[j]), q, j));
     let kept = (w.mean().unwrap() / 2.0 * (items * (k - 1)) as f64).ceil() as usize;
     let mut group_of = (0..items).collect_vec();
     for (_, q, j) in edges.sorted_by(|a, b| b.partial_cmp(a).unwrap()).take(kept) {
@@ -97,12 +102,20 @@ pub fn rfe(lists: &Lists, k: usize) -> Lists {
         group_of.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
     }
     let groups = group_of.iter().duplicates().collect_vec();
-    let sums = Array2::from_shape_fn((groups.len(), items), |(group, item)| f64::from(group_of[item] == *groups[group])).dot(&h);
+    let sums =
+        Array2::from_shape_fn((groups.len(), items), |(group, item)| f64::from(group_of[item] == *groups[group]))
+            .dot(&h);
     let (z, mut offers) = (h.dot(&sums.t()), Matrix::zeros((items, items)));
     for sum in sums.rows() {
-        let leading = (0..items).filter(|&item| sum[item] > 0.0).sorted_by(|&a, &b| sum[b].total_cmp(&sum[a])).take(k).zip(1..).collect_vec();
+        let leading = (0..items)
+            .filter(|&item| sum[item] > 0.0)
+            .sorted_by(|&a, &b| sum[b].total_cmp(&sum[a]))
+            .take(k)
+            .zip(1..)
+            .collect_vec();
         for (&(x, a), &(y, b)) in leading.iter().cartesian_product(&leading) {
-            offers[[x, y]] = offers[[x, y]].max((1.0 + f64::from(a * b).sqrt() * z.row(x).dot(&z.row(y))) / ranks[[x, y]]);
+            offers[[x, y]] =
+                offers[[x, y]].max((1.0 + f64::from(a * b).sqrt() * z.row(x).dot(&z.row(y))) / ranks[[x, y]]);
         }
     }
     sort(&lists, &offers, true)

@@ -7,7 +7,10 @@ use proptest::prelude::*;
 use crate::common::{clusters, seeded};
 
 fn rank(features: &Features, depth: usize, exact_up_to: usize, threads: usize) -> RankedLists {
-    let (params, run) = (RankParams { metric: Metric::Euclidean, depth }, Run::default().with_threads(threads.try_into().unwrap()).unwrap());
+    let (params, run) = (
+        RankParams { metric: Metric::Euclidean, depth },
+        Run::default().with_threads(threads.try_into().unwrap()).unwrap(),
+    );
     stages::rank(features, &params, &SearchParams { exact_up_to, ..SearchParams::default() }, &run).unwrap()
 }
 
@@ -15,7 +18,11 @@ fn rank(features: &Features, depth: usize, exact_up_to: usize, threads: usize) -
 fn the_approximate_search_finds_nearly_all_neighbours_whatever_the_threads() {
     let features = clusters(6000, 40, 1.0, 1);
     let (exact, approximate) = (rank(&features, 15, 6000, 2), rank(&features, 15, 100, 1));
-    let found: usize = exact.rows().zip(approximate.rows()).map(|(exact, found)| exact.iter().filter(|id| found.contains(id)).count()).sum();
+    let found: usize = exact
+        .rows()
+        .zip(approximate.rows())
+        .map(|(exact, found)| exact.iter().filter(|id| found.contains(id)).count())
+        .sum();
     assert!(found as f64 >= 0.97 * exact.ids().len() as f64, "{found}");
     assert_eq!(approximate, rank(&features, 15, 100, 5));
 }

@@ -8,8 +8,12 @@ use crate::common::{accuracy, assert_refused, classify, clusters, first_labels, 
 
 /// Every classifier and every re-ranker, so that one added later is covered at once.
 fn every_method() -> Vec<String> {
-    let classifiers = Classifier::VARIANTS.iter().map(|name| format!("classifier={name} network.epochs=40 network.learning_rate=0.01"));
-    let rerankers = Rerank::VARIANTS.iter().map(|name| format!("preset=paper classifier=sgc network.learning_rate=0.01 rerank={name}"));
+    let classifiers = Classifier::VARIANTS
+        .iter()
+        .map(|name| format!("classifier={name} network.epochs=40 network.learning_rate=0.01"));
+    let rerankers = Rerank::VARIANTS
+        .iter()
+        .map(|name| format!("preset=paper classifier=sgc network.learning_rate=0.01 rerank={name}"));
     let others = ["preset=paper graph=knn node-features=projection refine=on", "ridge.centres=8 search.exact_up_to=50"];
     classifiers.chain(rerankers).chain(others.map(String::from)).collect()
 }
@@ -20,12 +24,19 @@ fn predictions_are_right_and_identical_at_any_thread_count_cold_and_warm() {
     for options in every_method() {
         let mut files = Vec::new();
         for threads in [1, 3, 8] {
-            let (folder, run) = (tempfile::tempdir().unwrap(), Run::default().with_threads(threads.try_into().unwrap()).unwrap());
-            let (job, out) = (Job { cache: Cache::new(&folder), run, ..job(&options) }, Destination { probabilities: true, ..Destination::new(folder.path()) });
+            let (folder, run) =
+                (tempfile::tempdir().unwrap(), Run::default().with_threads(threads.try_into().unwrap()).unwrap());
+            let (job, out) = (
+                Job { cache: Cache::new(&folder), run, ..job(&options) },
+                Destination { probabilities: true, ..Destination::new(folder.path()) },
+            );
             for _cold_then_warm in 0..2 {
                 let found = job.classify(&features.clone().into(), &labels, Some(&out)).unwrap();
                 assert!(accuracy(&found.predictions, 4) > 0.9, "{options}: {}", accuracy(&found.predictions, 4));
-                files.push(["predictions.csv", "probabilities.csv", "model.kinlabel"].map(|name| std::fs::read(folder.path().join(name)).unwrap()));
+                files.push(
+                    ["predictions.csv", "probabilities.csv", "model.kinlabel"]
+                        .map(|name| std::fs::read(folder.path().join(name)).unwrap()),
+                );
             }
         }
         assert!(files.iter().all_equal(), "{options}");
@@ -42,8 +53,15 @@ fn a_class_of_many_clusters_is_not_blurred_into_one_mean() {
 fn copies_share_a_label_and_given_labels_stay() {
     let mut values = clusters(300, 3, 0.5, 1).values().to_vec();
     values[24 * 240..].fill(0.25);
-    let names = (0..300).map(|item| if (240..243).contains(&item) { Some((item / 242).to_string()) } else { (item < 9).then(|| (item % 3).to_string()) });
-    let found = classify(&Job::default(), &Features::new(values, 24).unwrap(), &LabelSource::by_position(names)).predictions;
+    let names = (0..300).map(|item| {
+        if (240..243).contains(&item) {
+            Some((item / 242).to_string())
+        } else {
+            (item < 9).then(|| (item % 3).to_string())
+        }
+    });
+    let found =
+        classify(&Job::default(), &Features::new(values, 24).unwrap(), &LabelSource::by_position(names)).predictions;
     assert_eq!([240, 241, 242].map(|item| found.label(item).unwrap()), ["0", "0", "1"]);
     assert!((243..300).all(|item| found.label(item) == Some("0") && found.items[item].status == Status::Unsure));
 }
@@ -53,7 +71,11 @@ fn a_row_of_zeros_is_skipped_with_its_reason() {
     let mut values = clusters(60, 3, 0.5, 1).values().to_vec();
     values[24 * 30..24 * 31].fill(0.0);
     let found = classify(&Job::default(), &Features::new(values, 24).unwrap(), &first_labels(60, 3, 6)).predictions;
-    assert!(found.items[30].status == Status::Skipped && found.items[30].note.contains("zeros") && found.label(30).is_none());
+    assert!(
+        found.items[30].status == Status::Skipped
+            && found.items[30].note.contains("zeros")
+            && found.label(30).is_none()
+    );
     assert_eq!(found.label(31), Some("1"));
 }
 
@@ -62,13 +84,17 @@ fn three_items_are_enough_and_sizes_shrink_with_a_notice() {
     for options in every_method() {
         let found = classify(&job(&options), &clusters(3, 2, 0.1, 1), &first_labels(3, 2, 2));
         assert!(found.predictions.label(2).is_some(), "{options}");
-        assert!(found.settings.classifier != Classifier::Sgc || found.summary.notices.iter().any(|notice| notice.contains("shrank")));
+        assert!(
+            found.settings.classifier != Classifier::Sgc
+                || found.summary.notices.iter().any(|notice| notice.contains("shrank"))
+        );
     }
 }
 
 #[test]
 fn a_piece_that_no_label_reaches_is_unsure_with_any_classifier() {
-    let labels = LabelSource::by_position((0..400).map(|item| (item < 24 && item % 4 < 3).then(|| (item % 4).to_string())));
+    let labels =
+        LabelSource::by_position((0..400).map(|item| (item < 24 && item % 4 < 3).then(|| (item % 4).to_string())));
     for options in every_method() {
         let found = classify(&job(&options), &clusters(400, 4, 0.3, 1), &labels);
         let unsure = (3..400).step_by(4).filter(|&item| found.predictions.items[item].status == Status::Unsure).count();

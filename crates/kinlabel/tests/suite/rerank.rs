@@ -19,33 +19,56 @@ fn the_golden_cases_meet_both_thresholds() {
     assert_eq!(all["cases"].as_array().unwrap().len(), 12);
     for case in all["cases"].as_array().unwrap() {
         let (params, inputs) = (&case["params"], case["inputs"].as_array().unwrap().iter().map(golden).collect_vec());
-        let job = job(&format!("rerank={} rerank-k={} depth={}", case["method"].as_str().unwrap(), params["K"], params["L"]));
+        let job =
+            job(&format!("rerank={} rerank-k={} depth={}", case["method"].as_str().unwrap(), params["K"], params["L"]));
         let measures = job.rerank(&inputs[0], None, &inputs[1..], &labels, &out).unwrap();
         let map = measures.iter().find(|measure| measure.name == "MAP").unwrap();
         assert!((map.before.unwrap() - case["map_before"][0].as_f64().unwrap()).abs() < 1e-5);
-        let ours: Vec<u16> = std::fs::read_to_string(&out.path).unwrap().split_whitespace().map(|id| id.parse().unwrap()).collect();
+        let ours: Vec<u16> =
+            std::fs::read_to_string(&out.path).unwrap().split_whitespace().map(|id| id.parse().unwrap()).collect();
         for oracle in [&case["reference"], &case["spec"]] {
             let theirs: Vec<u16> = read_npy(&golden(&oracle["file"]));
-            let pairs = ours.chunks(150).zip_eq(theirs.chunks(theirs.len() / 500)).map(|(ours, theirs)| (&ours[..40], &theirs[..40]));
-            let overlap = pairs.clone().map(|(ours, theirs)| ours.iter().filter(|id| theirs.contains(id)).count()).sum::<usize>() as f64 / 20_000.0;
-            let position = pairs.map(|(ours, theirs)| ours.iter().zip(theirs).filter(|(a, b)| a == b).count()).sum::<usize>() as f64 / 20_000.0;
-            let (required, gap) = (|name: &str| oracle["require"][name].as_f64().unwrap(), map.after - oracle["measures"]["MAP"].as_f64().unwrap());
+            let pairs = ours
+                .chunks(150)
+                .zip_eq(theirs.chunks(theirs.len() / 500))
+                .map(|(ours, theirs)| (&ours[..40], &theirs[..40]));
+            let overlap =
+                pairs.clone().map(|(ours, theirs)| ours.iter().filter(|id| theirs.contains(id)).count()).sum::<usize>()
+                    as f64
+                    / 20_000.0;
+            let position = pairs
+                .map(|(ours, theirs)| ours.iter().zip(theirs).filter(|(a, b)| a == b).count())
+                .sum::<usize>() as f64
+                / 20_000.0;
+            let (required, gap) = (
+                |name: &str| oracle["require"][name].as_f64().unwrap(),
+                map.after - oracle["measures"]["MAP"].as_f64().unwrap(),
+            );
             let report = format!("{}: overlap {overlap}, position {position}, MAP {gap:+}", oracle["file"]);
-            assert!(overlap >= required("min_overlap40") && position >= required("min_position40") && gap.abs() <= required("max_abs_map_diff").max(1e-6), "{report}");
+            assert!(
+                overlap >= required("min_overlap40")
+                    && position >= required("min_position40")
+                    && gap.abs() <= required("max_abs_map_diff").max(1e-6),
+                "{report}"
+            );
         }
     }
 }
 
 #[test]
 fn rfe_exports_the_golden_groups_and_embeddings() {
-    let lists = RankedLists::new(read_npy::<u16>(&fixture("rerank/input.npy")).into_iter().map(u32::from).collect(), 150).unwrap();
+    let lists =
+        RankedLists::new(read_npy::<u16>(&fixture("rerank/input.npy")).into_iter().map(u32::from).collect(), 150)
+            .unwrap();
     let params = RerankParams { method: Rerank::Rfe, depth: 150, ..RerankParams::default() };
     let found = stages::rerank_with_components(&[&lists], &params, &Run::default()).unwrap().1;
     let groups = found.group_of.iter().map(|group| group.map_or(-1, |group| group as i16)).collect_vec();
     assert_eq!(groups, read_npy::<i16>(&fixture("rerank/spec_rfe_k40_components.npy")));
     let expected: Vec<f32> = read_npy(&fixture("rerank/spec_rfe_k40_embeddings.npy"));
     let largest = expected.iter().copied().fold(0.0, f32::max);
-    assert!(found.embeddings.iter().zip_eq(expected).all(|(found, expected)| (found - expected).abs() <= 1e-4 * largest));
+    assert!(
+        found.embeddings.iter().zip_eq(expected).all(|(found, expected)| (found - expected).abs() <= 1e-4 * largest)
+    );
 }
 
 #[test]

@@ -6,7 +6,13 @@ use kinlabel::{Answer, ChosenBy, Destination, Job, LabelSource, Review};
 use crate::common::{assert_refused, clusters, write};
 
 fn open(labels: &Path) -> Review {
-    Job::default().review(clusters(60, 3, 0.3, 1).into(), &LabelSource::file(labels), Destination::new(labels.with_file_name("out"))).unwrap()
+    Job::default()
+        .review(
+            clusters(60, 3, 0.3, 1).into(),
+            &LabelSource::file(labels),
+            Destination::new(labels.with_file_name("out")),
+        )
+        .unwrap()
 }
 
 fn answer(item: usize, was: &str, label: &str) -> Answer {
@@ -16,7 +22,8 @@ fn answer(item: usize, was: &str, label: &str) -> Answer {
 #[test]
 fn other_rows_and_columns_are_kept_and_undo_restores_them() {
     let folder = tempfile::tempdir().unwrap();
-    let before = "\u{feff}site;id;label;chosen_by\r\n\"by the\r\nlake\";0;oak;random\r\n\r\nhill;1;elm;\r\nmoor;2;;\r\n";
+    let before =
+        "\u{feff}site;id;label;chosen_by\r\n\"by the\r\nlake\";0;oak;random\r\n\r\nhill;1;elm;\r\nmoor;2;;\r\n";
     let path = write(&folder, "labels.csv", before);
     let review = open(&path);
     review.answer(&[answer(0, "oak", "ash"), answer(2, "", "=yew"), answer(7, "", "elm")]).unwrap();
@@ -46,7 +53,10 @@ fn a_file_that_cannot_be_rewritten_is_left_alone() {
     open(&path).answer(&[answer(0, "oak", "ash")]).unwrap();
     open(&path).answer(&[answer(2, "", "yew")]).unwrap();
     assert_eq!(fs::read(&path).unwrap(), before);
-    assert_eq!(fs::read_to_string(path.with_extension("review.csv")).unwrap(), "id,label,chosen_by\n0,ash,\n1,elm,\n2,yew,review\n");
+    assert_eq!(
+        fs::read_to_string(path.with_extension("review.csv")).unwrap(),
+        "id,label,chosen_by\n0,ash,\n1,elm,\n2,yew,review\n"
+    );
 }
 
 #[test]
@@ -55,7 +65,9 @@ fn a_review_goes_from_no_labels_to_predictions() {
     let review = open(&folder.path().join("new.csv"));
     let state = || serde_json::from_str::<serde_json::Value>(&review.update().unwrap()).unwrap();
     let queue: Vec<usize> = serde_json::from_value(state()["queue"].clone()).unwrap();
-    review.answer(&queue[..3].iter().map(|&item| answer(item, "", &(item % 3).to_string())).collect::<Vec<_>>()).unwrap();
+    review
+        .answer(&queue[..3].iter().map(|&item| answer(item, "", &(item % 3).to_string())).collect::<Vec<_>>())
+        .unwrap();
     assert_eq!(state()["page"]["labels"], serde_json::json!((0..60).map(|item| item % 3).collect::<Vec<_>>()));
     assert_eq!(review.neighbors(59)[0].0 % 3, 2);
 }

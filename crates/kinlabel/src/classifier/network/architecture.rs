@@ -7,7 +7,9 @@ use crate::classifier::{Classifier, NetworkParams};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
     /// The node features, multiplied this many times by S.
-    Features { hops: usize },
+    Features {
+        hops: usize,
+    },
     Layer(usize),
 }
 
@@ -19,13 +21,28 @@ pub struct Dropout {
 }
 
 pub enum Op {
-    Linear { input: Source, weight: usize, dropouts: Vec<Dropout> },
+    Linear {
+        input: Source,
+        weight: usize,
+        dropouts: Vec<Dropout>,
+    },
     /// `factor * S * input`, plus a multiple of another layer.
-    Propagate { input: usize, factor: f32, plus: Option<(usize, f32)> },
+    Propagate {
+        input: usize,
+        factor: f32,
+        plus: Option<(usize, f32)>,
+    },
     /// `vectors` has a row for an edge's source and one for its target.
-    Attend { input: usize, heads: usize, vectors: usize, dropout: Dropout },
+    Attend {
+        input: usize,
+        heads: usize,
+        vectors: usize,
+        dropout: Dropout,
+    },
     /// The mean of equal groups of columns.
-    Mean { input: usize },
+    Mean {
+        input: usize,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +92,10 @@ impl Parameter {
     pub fn keep_blocks(&mut self) {
         if self.blocks > 1 {
             let size = self.values.nrows() / self.blocks;
-            self.values.indexed_iter_mut().filter(|((row, column), _)| row / size != column / size).for_each(|(_, value)| *value = 0.0);
+            self.values
+                .indexed_iter_mut()
+                .filter(|((row, column), _)| row / size != column / size)
+                .for_each(|(_, value)| *value = 0.0);
         }
     }
 }
@@ -86,7 +106,13 @@ fn glorot(inputs: usize, outputs: usize) -> f32 {
 
 impl Network {
     pub fn new(kind: Classifier, params: &NetworkParams, inputs: usize, classes: usize, seed: u64) -> Self {
-        let mut net = Self { layers: Vec::new(), parameters: Vec::new(), hidden: 0, random: fastrand::Rng::with_seed(seed), sites: 0 };
+        let mut net = Self {
+            layers: Vec::new(),
+            parameters: Vec::new(),
+            hidden: 0,
+            random: fastrand::Rng::with_seed(seed),
+            sites: 0,
+        };
         let features = Source::Features { hops: 0 };
         match kind {
             Classifier::Gcn => {
@@ -94,14 +120,20 @@ impl Network {
                 net.linear(Source::Features { hops: 1 }, (inputs, hidden), glorot(inputs, hidden), Vec::new());
                 net.hidden = net.finish(0.0, Activation::Relu);
                 let dropout = net.dropout(params.dropout);
-                let scores = net.linear(Source::Layer(net.hidden), (hidden, classes), glorot(hidden, classes), vec![dropout]);
+                let scores =
+                    net.linear(Source::Layer(net.hidden), (hidden, classes), glorot(hidden, classes), vec![dropout]);
                 net.push(Op::Propagate { input: scores, factor: 1.0, plus: None }, classes);
                 net.finish(0.0, Activation::Identity);
             }
             Classifier::Appnp => {
                 let (first, second) = (net.dropout(params.dropout), net.dropout(params.dropout));
                 net.hidden = net.dense(features, (inputs, params.appnp_hidden), vec![first], Activation::Relu);
-                let start = net.dense(Source::Layer(net.hidden), (params.appnp_hidden, classes), vec![second], Activation::Identity);
+                let start = net.dense(
+                    Source::Layer(net.hidden),
+                    (params.appnp_hidden, classes),
+                    vec![second],
+                    Activation::Identity,
+                );
                 for step in 0..params.appnp_steps {
                     let plus = Some((start, params.appnp_teleport));
                     net.push(Op::Propagate { input: start + step, factor: 1.0 - params.appnp_teleport, plus }, classes);
@@ -109,14 +141,26 @@ impl Network {
             }
             Classifier::Gat => {
                 let hidden = params.gat_heads * params.gat_hidden;
-                net.hidden = net.attention(features, (inputs, hidden), params.gat_heads, params.gat_dropout, Activation::Elu);
-                net.attention(Source::Layer(net.hidden), (hidden, classes), 1, params.gat_dropout, Activation::Identity);
+                net.hidden =
+                    net.attention(features, (inputs, hidden), params.gat_heads, params.gat_dropout, Activation::Elu);
+                net.attention(
+                    Source::Layer(net.hidden),
+                    (hidden, classes),
+                    1,
+                    params.gat_dropout,
+                    Activation::Identity,
+                );
             }
             Classifier::Arma => {
                 net.hidden = net.arma(features, (inputs, params.arma_hidden), params, Activation::Relu);
                 net.arma(Source::Layer(net.hidden), (params.arma_hidden, classes), params, Activation::Identity);
             }
-            _ => drop(net.dense(Source::Features { hops: params.sgc_hops }, (inputs, classes), Vec::new(), Activation::Identity)),
+            _ => drop(net.dense(
+                Source::Features { hops: params.sgc_hops },
+                (inputs, classes),
+                Vec::new(),
+                Activation::Identity,
+            )),
         }
         net
     }
@@ -158,7 +202,14 @@ impl Network {
     }
 
     /// Dropout and `GATConv`.
-    fn attention(&mut self, input: Source, shape: (usize, usize), heads: usize, rate: f32, activation: Activation) -> usize {
+    fn attention(
+        &mut self,
+        input: Source,
+        shape: (usize, usize),
+        heads: usize,
+        rate: f32,
+        activation: Activation,
+    ) -> usize {
         let (before, dropout) = (self.dropout(rate), self.dropout(rate));
         let input = self.linear(input, shape, glorot(shape.0, shape.1), vec![before]);
         let vectors = self.parameter((2, shape.1), glorot(heads, shape.1 / heads));
@@ -167,7 +218,13 @@ impl Network {
     }
 
     /// Dropout and `ARMAConv` with shared weights. Its stacks lie side by side, as one wide layer.
-    fn arma(&mut self, input: Source, (inputs, outputs): (usize, usize), params: &NetworkParams, activation: Activation) -> usize {
+    fn arma(
+        &mut self,
+        input: Source,
+        (inputs, outputs): (usize, usize),
+        params: &NetworkParams,
+        activation: Activation,
+    ) -> usize {
         let (width, before) = (params.arma_stacks * outputs, self.dropout(params.dropout));
         let mut state = self.linear(input, (inputs, width), glorot(inputs, outputs), vec![before]);
         let step = self.parameter((width, width), glorot(outputs, outputs));
@@ -176,7 +233,8 @@ impl Network {
         let (root, bias) = (self.parameter((inputs, width), glorot(inputs, outputs)), self.parameter((1, width), 0.0));
         for layer in 0..params.arma_layers {
             if layer > 0 {
-                state = self.push(Op::Linear { input: Source::Layer(state), weight: step, dropouts: Vec::new() }, width);
+                state =
+                    self.push(Op::Linear { input: Source::Layer(state), weight: step, dropouts: Vec::new() }, width);
             }
             let dropouts = vec![before, self.dropout(params.arma_dropout)];
             let skip = self.push(Op::Linear { input, weight: root, dropouts }, width);

@@ -25,7 +25,11 @@ impl Mask {
     /// Nothing when predicting, which has no `seed`.
     pub fn draw(dropout: &Dropout, seed: Option<u32>) -> Option<Self> {
         let (threshold, scale) = ((f64::from(dropout.rate) * f64::from(u32::MAX)) as u32, 1.0 / (1.0 - dropout.rate));
-        seed.filter(|_| dropout.rate > 0.0).map(|seed| Self { seed: scramble(seed ^ scramble(dropout.site)), threshold, scale })
+        seed.filter(|_| dropout.rate > 0.0).map(|seed| Self {
+            seed: scramble(seed ^ scramble(dropout.site)),
+            threshold,
+            scale,
+        })
     }
 
     /// Applies the mask to the values of `row` that start at `column`.
@@ -39,19 +43,27 @@ impl Mask {
 }
 
 /// `block`, which starts at `corner` of its matrix, after dropout.
-fn dropped<'a>(block: ArrayView2<'a, f32>, corner: (usize, usize), masks: &[Mask], scratch: &'a mut Vec<f32>) -> ArrayView2<'a, f32> {
+fn dropped<'a>(
+    block: ArrayView2<'a, f32>,
+    corner: (usize, usize),
+    masks: &[Mask],
+    scratch: &'a mut Vec<f32>,
+) -> ArrayView2<'a, f32> {
     if masks.is_empty() {
         return block;
     }
     scratch.resize(scratch.len().max(block.len()), 0.0);
-    vectorized(#[inline(always)] || {
-        for (row, out) in scratch[..block.len()].chunks_mut(block.ncols()).enumerate() {
-            out.copy_from_slice(rows::row(block, row));
-            for mask in masks {
-                mask.apply(corner.0 + row, corner.1, out);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (row, out) in scratch[..block.len()].chunks_mut(block.ncols()).enumerate() {
+                out.copy_from_slice(rows::row(block, row));
+                for mask in masks {
+                    mask.apply(corner.0 + row, corner.1, out);
+                }
             }
-        }
-    });
+        },
+    );
     ArrayView2::from_shape(block.dim(), scratch).expect("sized above")
 }
 
@@ -63,46 +75,78 @@ pub struct Workspace {
 
 impl Workspace {
     /// `out = dropout(input) * weight`, and then `finish` on each band while it is still in the cache.
-    pub fn forward(&mut self, input: ArrayView2<f32>, masks: &[Mask], weight: &Array2<f32>, out: &mut Array2<f32>, finish: impl Fn(ArrayViewMut2<f32>) + Sync) {
+    pub fn forward(
+        &mut self,
+        input: ArrayView2<f32>,
+        masks: &[Mask],
+        weight: &Array2<f32>,
+        out: &mut Array2<f32>,
+        finish: impl Fn(ArrayViewMut2<f32>) + Sync,
+    ) {
         self.packed.replace(weight.view());
         let bands = out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().enumerate();
         bands.with_min_len(least_bands(weight.len())).for_each(|(band, mut out)| {
             let input = input.slice(s![BAND * band..BAND * band + out.nrows(), ..]);
-            self.scratch.with(|scratch| self.packed.multiply(dropped(input, (BAND * band, 0), masks, scratch), out.view_mut(), false));
+            self.scratch.with(|scratch| {
+                self.packed.multiply(dropped(input, (BAND * band, 0), masks, scratch), out.view_mut(), false)
+            });
             finish(out);
         });
     }
 
     /// Adds to the gradient of the weight.
-    pub fn weight_gradient(&mut self, input: ArrayView2<f32>, masks: &[Mask], gradient: ArrayView2<f32>, out: &mut Array2<f32>) {
+    pub fn weight_gradient(
+        &mut self,
+        input: ArrayView2<f32>,
+        masks: &[Mask],
+        gradient: ArrayView2<f32>,
+        out: &mut Array2<f32>,
+    ) {
         for (piece, gradient) in gradient.axis_chunks_iter(Axis(0), PIECE).enumerate() {
             self.packed.replace(gradient);
             let (first, rows) = (PIECE * piece, gradient.nrows());
             let bands = out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().enumerate();
             bands.with_min_len(least_bands(gradient.len())).for_each(|(band, out)| {
                 let input = input.slice(s![first..first + rows, BAND * band..BAND * band + out.nrows()]);
-                self.scratch.with(|scratch| self.packed.multiply(dropped(input, (first, BAND * band), masks, scratch).t(), out, true));
+                self.scratch.with(|scratch| {
+                    self.packed.multiply(dropped(input, (first, BAND * band), masks, scratch).t(), out, true)
+                });
             });
         }
     }
 
     /// Adds to the gradient of the input.
-    pub fn input_gradient(&mut self, weight: &Array2<f32>, masks: &[Mask], gradient: ArrayView2<f32>, out: &mut Array2<f32>) {
+    pub fn input_gradient(
+        &mut self,
+        weight: &Array2<f32>,
+        masks: &[Mask],
+        gradient: ArrayView2<f32>,
+        out: &mut Array2<f32>,
+    ) {
         self.packed.replace(weight.t());
-        let bands = out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().zip(gradient.axis_chunks_iter(Axis(0), BAND)).enumerate();
+        let bands = out
+            .axis_chunks_iter_mut(Axis(0), BAND)
+            .into_par_iter()
+            .zip(gradient.axis_chunks_iter(Axis(0), BAND))
+            .enumerate();
         bands.with_min_len(least_bands(weight.len())).for_each(|(band, (out, gradient))| {
             self.scratch.with(|scratch| {
                 scratch.resize(scratch.len().max(out.len()), 0.0);
                 let (shape, out) = ((gradient.nrows(), weight.nrows()), out.into_slice().expect("standard layout"));
                 self.packed.multiply(gradient, ArrayViewMut2::from_shape(shape, scratch).expect("sized above"), false);
-                vectorized(#[inline(always)] || {
-                    for (row, (values, out)) in scratch.chunks_mut(shape.1).zip(out.chunks_mut(shape.1)).take(shape.0).enumerate() {
-                        for mask in masks {
-                            mask.apply(BAND * band + row, 0, values);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (row, (values, out)) in
+                            scratch.chunks_mut(shape.1).zip(out.chunks_mut(shape.1)).take(shape.0).enumerate()
+                        {
+                            for mask in masks {
+                                mask.apply(BAND * band + row, 0, values);
+                            }
+                            out.iter_mut().zip(values).for_each(|(out, value)| *out += *value);
                         }
-                        out.iter_mut().zip(values).for_each(|(out, value)| *out += *value);
-                    }
-                });
+                    },
+                );
             });
         });
     }

@@ -42,7 +42,15 @@ pub fn operator(graph: &Graph) -> Sparse {
     graph.incoming().with_loops().symmetrically_normalized()
 }
 
-pub fn train<'a>(kind: Classifier, features: &'a Features, graph: &Graph, labels: &Labels, params: &NetworkParams, seed: u64, run: &Run) -> Result<Trained<'a>> {
+pub fn train<'a>(
+    kind: Classifier,
+    features: &'a Features,
+    graph: &Graph,
+    labels: &Labels,
+    params: &NetworkParams,
+    seed: u64,
+    run: &Run,
+) -> Result<Trained<'a>> {
     let mut network = Network::new(kind, params, features.dimensions(), labels.classes().len(), seed);
     let widths: usize = network.layers.iter().map(|layer| layer.width).k_largest(3).sum();
     memory::require_room("the network", 4 * features.items() * widths)?;
@@ -59,7 +67,9 @@ pub fn train<'a>(kind: Classifier, features: &'a Features, graph: &Graph, labels
     let mut random = fastrand::Rng::with_seed(seed ^ 1 << 63);
     for epoch in 1..=params.epochs {
         reach.differentiate(&network, &mut pass, Some(random.u32(..)), &mut gradients);
-        for ((parameter, gradient), moments) in network.parameters.iter_mut().zip(&mut gradients.of_parameters).zip(&mut moments) {
+        for ((parameter, gradient), moments) in
+            network.parameters.iter_mut().zip(&mut gradients.of_parameters).zip(&mut moments)
+        {
             adam(&mut parameter.values, gradient, moments, epoch, params);
             parameter.keep_blocks();
         }
@@ -98,18 +108,27 @@ impl Reach {
             features.select(Axis(0), &order.iter().map(|&item| item as usize).collect_vec())
         } else {
             // The first hop reads the features where they lie.
-            let first = order[..within[feature_depth + feature_hops - 1]].iter().map(|&item| operator.row(item as usize));
-            (feature_depth..feature_depth + feature_hops - 1).rfold(sparse::product(&Sparse::from_rows(first), features), |before, depth| {
-                let mut after = Array2::zeros((within[depth], before.ncols()));
-                sparse::multiply(&reordered, 1.0, before.view(), after.view_mut(), false);
-                after
-            })
+            let first =
+                order[..within[feature_depth + feature_hops - 1]].iter().map(|&item| operator.row(item as usize));
+            (feature_depth..feature_depth + feature_hops - 1).rfold(
+                sparse::product(&Sparse::from_rows(first), features),
+                |before, depth| {
+                    let mut after = Array2::zeros((within[depth], before.ncols()));
+                    sparse::multiply(&reordered, 1.0, before.view(), after.view_mut(), false);
+                    after
+                },
+            )
         };
         Ok(Self { operator: reordered, features, rows, classes })
     }
 
     fn start(&self, network: &Network) -> (Pass<'_>, Gradients) {
-        let values = network.layers.iter().zip(&self.rows).map(|(layer, &rows)| Array2::zeros((rows, layer.width))).collect_vec();
+        let values = network
+            .layers
+            .iter()
+            .zip(&self.rows)
+            .map(|(layer, &rows)| Array2::zeros((rows, layer.width)))
+            .collect_vec();
         let (items, mut edges) = (self.operator.rows(), 0..);
         let numbered = self.operator.map(|_, _, _| edges.next().unwrap_or_default());
         let gradients = Gradients {
@@ -117,7 +136,16 @@ impl Reach {
             of_parameters: network.parameters.iter().map(|parameter| Array2::zeros(parameter.values.dim())).collect(),
             transpose: (self.operator.transposed(items), numbered.transposed(items)),
         };
-        (Pass { operator: &self.operator, features: self.features.view(), propagated: true, values, workspace: Default::default() }, gradients)
+        (
+            Pass {
+                operator: &self.operator,
+                features: self.features.view(),
+                propagated: true,
+                values,
+                workspace: Default::default(),
+            },
+            gradients,
+        )
     }
 
     /// Adds the gradients of the mean cross-entropy of the labelled items.
@@ -136,22 +164,32 @@ impl Reach {
 }
 
 /// One step of PyTorch's Adam, which also clears the gradient.
-fn adam(values: &mut Array2<f32>, gradient: &mut Array2<f32>, [mean, square]: &mut [Array2<f32>; 2], epoch: usize, params: &NetworkParams) {
+fn adam(
+    values: &mut Array2<f32>,
+    gradient: &mut Array2<f32>,
+    [mean, square]: &mut [Array2<f32>; 2],
+    epoch: usize,
+    params: &NetworkParams,
+) {
     const CHUNK: usize = 1 << 15;
     let correction = |decay: f64| 1.0 - decay.powi(epoch as i32);
     let (rate, root) = (params.learning_rate / correction(0.9) as f32, correction(0.999).sqrt().recip() as f32);
     let decay = params.weight_decay;
     let flushed = |value: f32| if value.abs() > 1e-18 { value } else { 0.0 };
-    let [values, gradient, mean, square] = [values, gradient, mean, square].map(|all| all.as_slice_mut().expect("standard layout").par_chunks_mut(CHUNK));
+    let [values, gradient, mean, square] =
+        [values, gradient, mean, square].map(|all| all.as_slice_mut().expect("standard layout").par_chunks_mut(CHUNK));
     (values, gradient, mean, square).into_par_iter().for_each(|(values, gradient, mean, square)| {
-        vectorized(#[inline(always)] || {
-            for (((value, gradient), mean), square) in values.iter_mut().zip(gradient).zip(mean).zip(square) {
-                let step = flushed(std::mem::take(gradient) + decay * *value);
-                *mean = flushed(0.9 * *mean + 0.1 * step);
-                *square = 0.999 * *square + 0.001 * (step * step + 1e-30);
-                *value = flushed(*value - rate * *mean / (square.sqrt() * root + 1e-8));
-            }
-        });
+        vectorized(
+            #[inline(always)]
+            || {
+                for (((value, gradient), mean), square) in values.iter_mut().zip(gradient).zip(mean).zip(square) {
+                    let step = flushed(std::mem::take(gradient) + decay * *value);
+                    *mean = flushed(0.9 * *mean + 0.1 * step);
+                    *square = 0.999 * *square + 0.001 * (step * step + 1e-30);
+                    *value = flushed(*value - rate * *mean / (square.sqrt() * root + 1e-8));
+                }
+            },
+        );
     });
 }
 
@@ -160,12 +198,22 @@ impl Trained<'_> {
     fn layer(&self, wanted: usize) -> Array2<f32> {
         let (layers, items) = (&self.network.layers[..=wanted], self.features.nrows());
         let values = vec![Array2::default((0, 0)); layers.len()];
-        let mut pass = Pass { operator: &self.operator, features: self.features.view(), propagated: false, values, workspace: Default::default() };
+        let mut pass = Pass {
+            operator: &self.operator,
+            features: self.features.view(),
+            propagated: false,
+            values,
+            workspace: Default::default(),
+        };
         for (index, layer) in layers.iter().enumerate() {
             pass.values[index] = Array2::zeros((items, layer.width));
             pass.forward(&self.network, index, None);
-            let read_later = |input: usize| layers[index + 1..].iter().any(|later| later.inputs().any(|(other, _)| other == input));
-            layer.inputs().filter(|&(input, _)| !read_later(input)).for_each(|(input, _)| pass.values[input] = Array2::default((0, 0)));
+            let read_later =
+                |input: usize| layers[index + 1..].iter().any(|later| later.inputs().any(|(other, _)| other == input));
+            layer
+                .inputs()
+                .filter(|&(input, _)| !read_later(input))
+                .for_each(|(input, _)| pass.values[input] = Array2::default((0, 0)));
         }
         pass.values.swap_remove(wanted)
     }

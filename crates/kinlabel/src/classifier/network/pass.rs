@@ -35,7 +35,10 @@ fn masks(dropouts: &[Dropout], seed: Option<u32>) -> Vec<Mask> {
 fn add_scaled(out: &mut Array2<f32>, factor: f32, other: &Array2<f32>) {
     let (out, other) = (out.as_slice_mut().expect("standard layout"), other.as_slice().expect("standard layout"));
     out.par_chunks_mut(1 << 16).zip(other.par_chunks(1 << 16)).for_each(|(out, other)| {
-        vectorized(#[inline(always)] || out.iter_mut().zip(other).for_each(|(out, other)| *out += factor * other));
+        vectorized(
+            #[inline(always)]
+            || out.iter_mut().zip(other).for_each(|(out, other)| *out += factor * other),
+        );
     });
 }
 
@@ -44,7 +47,8 @@ impl Pass<'_> {
     pub fn forward(&mut self, network: &Network, index: usize, seed: Option<u32>) {
         let (earlier, [out, ..]) = self.values.split_at_mut(index) else { unreachable!("one array for each layer") };
         let (layer, parameter) = (&network.layers[index], |at: usize| &network.parameters[at].values);
-        let finish = |band: ArrayViewMut2<f32>| finish(layer, layer.bias.map(|bias| rows::row(parameter(bias), 0)), band);
+        let finish =
+            |band: ArrayViewMut2<f32>| finish(layer, layer.bias.map(|bias| rows::row(parameter(bias), 0)), band);
         match layer.op {
             // On the whole graph it is cheaper to make the hops after the product.
             Op::Linear { input: Source::Features { hops: hops @ 1.. }, weight, .. } if !self.propagated => {
@@ -61,7 +65,8 @@ impl Pass<'_> {
             }
             Op::Attend { input, heads, vectors, dropout } => {
                 let (input, vectors) = (earlier[input].view(), parameter(vectors).view());
-                Attention { graph: self.operator, input, vectors, heads, mask: Mask::draw(&dropout, seed) }.forward(out);
+                Attention { graph: self.operator, input, vectors, heads, mask: Mask::draw(&dropout, seed) }
+                    .forward(out);
             }
             Op::Mean { input } => {
                 let (groups, rows) = (earlier[input].ncols() / layer.width, out.nrows());
@@ -87,7 +92,8 @@ impl Pass<'_> {
         match layer.op {
             Op::Linear { input, weight, ref dropouts } => {
                 let masks = masks(dropouts, seed);
-                let values = if let Source::Layer(input) = input { self.values[input].view() } else { self.features.view() };
+                let values =
+                    if let Source::Layer(input) = input { self.values[input].view() } else { self.features.view() };
                 self.workspace.weight_gradient(values, &masks, gradient.view(), &mut of_parameters[weight]);
                 if let Source::Layer(input) = input {
                     self.workspace.input_gradient(parameter(weight), &masks, gradient.view(), &mut earlier[input]);
@@ -99,12 +105,20 @@ impl Pass<'_> {
             }
             Op::Attend { input, heads, vectors, dropout } => {
                 let mask = Mask::draw(&dropout, seed);
-                let attention = Attention { graph: self.operator, input: self.values[input].view(), vectors: parameter(vectors).view(), heads, mask };
+                let attention = Attention {
+                    graph: self.operator,
+                    input: self.values[input].view(),
+                    vectors: parameter(vectors).view(),
+                    heads,
+                    mask,
+                };
                 attention.backward(gradient.view(), &transpose.1, &mut earlier[input], &mut of_parameters[vectors]);
             }
             Op::Mean { input } => {
                 let groups = earlier[input].ncols() / layer.width;
-                for mut group in earlier[input].slice_mut(s![..gradient.nrows(), ..]).axis_chunks_iter_mut(Axis(1), layer.width) {
+                for mut group in
+                    earlier[input].slice_mut(s![..gradient.nrows(), ..]).axis_chunks_iter_mut(Axis(1), layer.width)
+                {
                     group.scaled_add(1.0 / groups as f32, gradient);
                 }
             }
@@ -116,11 +130,16 @@ impl Pass<'_> {
 fn finish(layer: &Layer, bias: Option<&[f32]>, band: ArrayViewMut2<f32>) {
     let (Some(bias), values) = (bias, band.into_slice().expect("standard layout")) else { return };
     let floor = if layer.activation == Activation::Relu { 0.0 } else { f32::MIN };
-    vectorized(#[inline(always)] || {
-        for row in values.chunks_mut(bias.len()) {
-            row.iter_mut().zip(bias).for_each(|(value, bias)| *value = if *value + bias > floor { *value + bias } else { floor });
-        }
-    });
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in values.chunks_mut(bias.len()) {
+                row.iter_mut()
+                    .zip(bias)
+                    .for_each(|(value, bias)| *value = if *value + bias > floor { *value + bias } else { floor });
+            }
+        },
+    );
     if layer.activation == Activation::Elu {
         rows::elu(values);
     }
@@ -129,7 +148,8 @@ fn finish(layer: &Layer, bias: Option<&[f32]>, band: ArrayViewMut2<f32>) {
 /// Takes a gradient back through the activation, and adds its column sums to the bias's.
 fn undo_finish(layer: &Layer, values: &Array2<f32>, gradient: &mut Array2<f32>, of_bias: &mut Array2<f32>) {
     let band = ((1 << 15) / layer.width + 1) * layer.width;
-    let (values, gradient) = (values.as_slice().expect("standard layout"), gradient.as_slice_mut().expect("standard layout"));
+    let (values, gradient) =
+        (values.as_slice().expect("standard layout"), gradient.as_slice_mut().expect("standard layout"));
     // Where the output is not positive, the slope is `level + rise * output`.
     let (level, rise) = match layer.activation {
         Activation::Identity => (1.0, 0.0),
@@ -138,14 +158,17 @@ fn undo_finish(layer: &Layer, values: &Array2<f32>, gradient: &mut Array2<f32>, 
     };
     let sums = gradient.par_chunks_mut(band).zip(values.par_chunks(band)).map(|(gradient, values)| {
         let mut sums = vec![0.0; layer.width];
-        vectorized(#[inline(always)] || {
-            for (gradient, values) in gradient.chunks_mut(layer.width).zip(values.chunks(layer.width)) {
-                for ((gradient, &value), sum) in gradient.iter_mut().zip(values).zip(&mut sums) {
-                    *gradient *= if value > 0.0 { 1.0 } else { level + rise * value };
-                    *sum += *gradient;
+        vectorized(
+            #[inline(always)]
+            || {
+                for (gradient, values) in gradient.chunks_mut(layer.width).zip(values.chunks(layer.width)) {
+                    for ((gradient, &value), sum) in gradient.iter_mut().zip(values).zip(&mut sums) {
+                        *gradient *= if value > 0.0 { 1.0 } else { level + rise * value };
+                        *sum += *gradient;
+                    }
                 }
-            }
-        });
+            },
+        );
         sums
     });
     sums.collect::<Vec<_>>().iter().for_each(|sums| *of_bias += &ndarray::aview1(sums));

@@ -52,7 +52,10 @@ fn outputs_losses_and_gradients_equal_pytorch_geometrics() {
         assert_close(&trained.layer(trained.network.layers.len() - 1), &format!("{kind}.output"));
 
         network = trained.network;
-        let (mut moments, params) = (network.parameters.iter().map(|p| [0.0 * &p.values, 0.0 * &p.values]).collect_vec(), NetworkParams::default());
+        let (mut moments, params) = (
+            network.parameters.iter().map(|p| [0.0 * &p.values, 0.0 * &p.values]).collect_vec(),
+            NetworkParams::default(),
+        );
         for epoch in 1..=5 {
             for (at, parameter) in network.parameters.iter_mut().enumerate() {
                 adam(&mut parameter.values, &mut gradients.of_parameters[at], &mut moments[at], epoch, &params);

@@ -33,7 +33,10 @@ impl Family {
     pub fn describe<'a>(self, config: &Json, file: &'a SafeTensors<'a>, picture: Grid) -> Result<Program<'a>> {
         let activation = if self == Self::Resnet { "relu" } else { "gelu" };
         let configured = config["hidden_act"].as_str().unwrap_or(activation);
-        require!(configured == activation, "the activation {configured:?} is not supported; {self} uses {activation:?}");
+        require!(
+            configured == activation,
+            "the activation {configured:?} is not supported; {self} uses {activation:?}"
+        );
         let tensors = Tensors::new(file, &self.to_string());
         match self {
             Self::Dinov2 | Self::Vit => vit::describe(self, &parse(config)?, &tensors, picture),
@@ -48,6 +51,9 @@ fn parse<T: DeserializeOwned>(config: &Json) -> Result<T> {
 }
 
 fn check_patch(patch: usize, picture: Grid) -> Result<()> {
-    require!((1..=picture.height.min(picture.width)).contains(&patch), "patches of {patch} pixels do not fit the image");
+    require!(
+        (1..=picture.height.min(picture.width)).contains(&patch),
+        "patches of {patch} pixels do not fit the image"
+    );
     Ok(())
 }

@@ -72,7 +72,8 @@ impl Convolution {
         require!(fits, "a block's shortcut does not match its last layer");
         let statistic = |name| tensors.within("normalization").vector(name, weights.outputs);
         let [mean, variance, gain, bias] = ["running_mean", "running_var", "weight", "bias"].map(statistic);
-        let scale: Vec<f32> = gain?.iter().zip(variance?).map(|(gain, variance)| gain / (variance + 1e-5).sqrt()).collect();
+        let scale: Vec<f32> =
+            gain?.iter().zip(variance?).map(|(gain, variance)| gain / (variance + 1e-5).sqrt()).collect();
         let shift = itertools::izip!(bias?, mean?, &scale).map(|(bias, mean, scale)| bias - mean * scale).collect();
         let (patches, grid) = grid.patches(kernel, stride, kernel / 2);
         let input = if kernel == 1 && stride == 1 { Read::from(input) } else { input.pick(patches) };

@@ -25,7 +25,10 @@ const EPSILON: f32 = 1e-5;
 pub fn describe<'a>(config: &Config, tensors: &Tensors<'a>, picture: Grid) -> Result<Program<'a>> {
     let (patch, mut width, epsilon) = (config.patch_size, config.embed_dim, config.layer_norm_eps.unwrap_or(EPSILON));
     super::check_patch(patch, picture)?;
-    require!(picture.height.is_multiple_of(patch) && picture.width.is_multiple_of(patch), "patches do not fill the image");
+    require!(
+        picture.height.is_multiple_of(patch) && picture.width.is_multiple_of(patch),
+        "patches do not fill the image"
+    );
     require!(config.depths.len() == config.num_heads.len(), "config.json has unequal depths and num_heads");
     let mut program = Program::new(picture);
     let (patches, mut grid) = picture.patches(patch, patch, 0);
@@ -36,15 +39,21 @@ pub fn describe<'a>(config: &Config, tensors: &Tensors<'a>, picture: Grid) -> Re
 
     for (index, (&depth, &heads)) in config.depths.iter().zip(&config.num_heads).enumerate() {
         let (stage, side) = (tensors.within(format_args!("encoder.layers.{index}")), grid.height.min(grid.width));
-        require!((1..=side).contains(&config.window_size), "windows of {} do not fit stage {index}", config.window_size);
+        require!(
+            (1..=side).contains(&config.window_size),
+            "windows of {} do not fit stage {index}",
+            config.window_size
+        );
         for number in 0..depth {
             let shift = if number % 2 == 1 && side > config.window_size { config.window_size / 2 } else { 0 };
             let windows = Windows { grid, size: config.window_size, shift };
-            tokens = block(&mut program, tokens, &stage.within(format_args!("blocks.{number}")), windows, heads, epsilon)?;
+            tokens =
+                block(&mut program, tokens, &stage.within(format_args!("blocks.{number}")), windows, heads, epsilon)?;
         }
         if index + 1 < config.depths.len() {
             let half = Grid { height: grid.height.div_ceil(2), width: grid.width.div_ceil(2) };
-            let corner = |(cell, corner)| grid.at(cell / half.width * 2 + corner % 2, cell % half.width * 2 + corner / 2);
+            let corner =
+                |(cell, corner)| grid.at(cell / half.width * 2 + corner % 2, cell % half.width * 2 + corner / 2);
             let merged = tokens.pick(Array2::from_shape_fn((half.cells(), 4), corner));
             let merged = merged.normed(stage.norm("downsample.norm", 4 * width, EPSILON)?);
             let reduction = stage.layer_to("downsample.reduction", 4 * width, 2 * width)?;
@@ -56,7 +65,14 @@ pub fn describe<'a>(config: &Config, tensors: &Tensors<'a>, picture: Grid) -> Re
     Ok(program)
 }
 
-fn block<'a>(program: &mut Program<'a>, tokens: Value, block: &Tensors<'a>, windows: Windows, heads: usize, epsilon: f32) -> Result<Value> {
+fn block<'a>(
+    program: &mut Program<'a>,
+    tokens: Value,
+    block: &Tensors<'a>,
+    windows: Windows,
+    heads: usize,
+    epsilon: f32,
+) -> Result<Value> {
     let (width, size, attention) = (program.shape(tokens).1, windows.size, block.within("attention.self"));
     let (window, span) = (size * size, 2 * size - 1);
     let (into_windows, back) = windows.order();
@@ -66,7 +82,8 @@ fn block<'a>(program: &mut Program<'a>, tokens: Value, block: &Tensors<'a>, wind
     let offset = |a: usize, b: usize| (a / size + size - 1 - b / size) * span + a % size + size - 1 - b % size;
     let bias = Some(Array3::from_shape_fn((heads, window, window), |(head, a, b)| table[offset(a, b) * heads + head]));
     let attended = program.push(inputs, Operation::Attention { heads, window, bias, mask: windows.mask() });
-    let tokens = program.linear_onto(tokens, attended.pick(back), block.layer_to("attention.output.dense", width, width)?);
+    let tokens =
+        program.linear_onto(tokens, attended.pick(back), block.layer_to("attention.output.dense", width, width)?);
 
     let normed = tokens.normed(block.norm("layernorm_after", width, epsilon)?);
     let hidden = program.linear(normed, block.layer("intermediate.dense", width)?, Activation::Gelu);
@@ -83,14 +100,20 @@ struct Windows {
 
 impl Windows {
     fn padded(self) -> Grid {
-        Grid { height: self.grid.height.next_multiple_of(self.size), width: self.grid.width.next_multiple_of(self.size) }
+        Grid {
+            height: self.grid.height.next_multiple_of(self.size),
+            width: self.grid.width.next_multiple_of(self.size),
+        }
     }
 
     /// Where a token comes from, before wrapping around.
     fn source(self, token: usize) -> (usize, usize) {
         let (window, cell) = (token / self.size.pow(2), token % self.size.pow(2));
         let across = self.padded().width / self.size;
-        (window / across * self.size + cell / self.size + self.shift, window % across * self.size + cell % self.size + self.shift)
+        (
+            window / across * self.size + cell / self.size + self.shift,
+            window % across * self.size + cell % self.size + self.shift,
+        )
     }
 
     /// The picks that put the tokens window by window, and those that put them back.
@@ -101,7 +124,10 @@ impl Windows {
             self.grid.at(y % padded.height, x % padded.width)
         });
         let mut back = Array2::zeros((self.grid.cells(), 1));
-        (0u32..).zip(&forward).filter(|(_, cell)| **cell != PADDING).for_each(|(token, &cell)| back[[cell as usize, 0]] = token);
+        (0u32..)
+            .zip(&forward)
+            .filter(|(_, cell)| **cell != PADDING)
+            .for_each(|(token, &cell)| back[[cell as usize, 0]] = token);
         (forward, back)
     }
 

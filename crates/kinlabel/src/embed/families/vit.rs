@@ -37,13 +37,15 @@ pub fn describe<'a>(family: Family, config: &Config, tensors: &Tensors<'a>, pict
             Ok(if dino { weights.then(layer.vector(scale, width)?, vec![0.0; width]) } else { weights })
         };
         let inputs = layer.within("attention.attention").attention_inputs(width, heads)?;
-        let inputs = program.linear(tokens.normed(layer.norm(first_norm, width, epsilon)?), inputs, Activation::Identity);
+        let inputs =
+            program.linear(tokens.normed(layer.norm(first_norm, width, epsilon)?), inputs, Activation::Identity);
         let attended = program.push(inputs, Operation::Attention { heads, window, bias: None, mask: None });
         if index + 1 == config.num_hidden_layers {
             program.keep_first_query();
             tokens = program.push(tokens.pick(array![[0]]), Operation::Copy);
         }
-        tokens = program.linear_onto(tokens, attended, branch_end("attention.output.dense", width, "layer_scale1.lambda1")?);
+        tokens =
+            program.linear_onto(tokens, attended, branch_end("attention.output.dense", width, "layer_scale1.lambda1")?);
 
         let (normed, expand) = (tokens.normed(layer.norm(second_norm, width, epsilon)?), layer.layer(expand, width)?);
         let hidden = if config.use_swiglu_ffn {
@@ -52,20 +54,29 @@ pub fn describe<'a>(family: Family, config: &Config, tensors: &Tensors<'a>, pict
         } else {
             program.linear(normed, expand, Activation::Gelu)
         };
-        tokens = program.linear_onto(tokens, hidden, branch_end(contract, program.shape(hidden).1, "layer_scale2.lambda1")?);
+        tokens =
+            program.linear_onto(tokens, hidden, branch_end(contract, program.shape(hidden).1, "layer_scale2.lambda1")?);
     }
     program.push(tokens.pick(array![[0]]).normed(tensors.norm("layernorm", width, epsilon)?), Operation::Copy);
     Ok(program)
 }
 
-fn embed_patches<'a>(program: &mut Program<'a>, config: &Config, tensors: &Tensors<'a>, picture: Grid) -> Result<Value> {
+fn embed_patches<'a>(
+    program: &mut Program<'a>,
+    config: &Config,
+    tensors: &Tensors<'a>,
+    picture: Grid,
+) -> Result<Value> {
     let (width, patch) = (config.hidden_size, config.patch_size);
     super::check_patch(patch, picture)?;
     let projection = tensors.layer_to("patch_embeddings.projection", 3 * patch * patch, width)?;
     let (patches, grid) = picture.patches(patch, patch, 0);
     let stored = tensors.matrix("position_embeddings", width)?;
     let side = (stored.nrows() - 1).isqrt();
-    require!(side > 0 && side * side + 1 == stored.nrows(), "the position embeddings are not a square and a class token");
+    require!(
+        side > 0 && side * side + 1 == stored.nrows(),
+        "the position embeddings are not a square and a class token"
+    );
 
     // The class token rides along as a patch of zeros, so its position takes the layer's bias off again.
     let class_token = &stored.row(0) + &aview1(&tensors.vector("cls_token", width)?) - aview1(&(projection.load)()?.1);
@@ -84,7 +95,8 @@ fn resized(square: ArrayView2<f32>, side: usize, grid: Grid) -> Array2<f32> {
         [-1.0, 0.0, 1.0, 2.0].map(|offset| {
             let tap = centre.floor() + offset;
             let x = (tap - centre).abs();
-            let weight = if x <= 1.0 { (1.25 * x - 2.25) * x * x + 1.0 } else { -0.75 * (((x - 5.0) * x + 8.0) * x - 4.0) };
+            let weight =
+                if x <= 1.0 { (1.25 * x - 2.25) * x * x + 1.0 } else { -0.75 * (((x - 5.0) * x + 8.0) * x - 4.0) };
             ((tap as usize).min(side - 1), weight)
         })
     };

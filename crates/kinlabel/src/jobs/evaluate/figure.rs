@@ -29,8 +29,19 @@ pub fn draw(collection: &Collection, like: &Settings, truth: &Labels, trial: &Tr
         let settings = Settings { projection, ..settings.clone() };
         let graph = store.stages(&settings, run).graph()?;
         cache.get_or(crate::cache::Key::new("figure 1", &(graph.key, &given, &settings)), run, || {
-            let trained = network::train(Classifier::Gcn, &store.features, &*graph.get()?, &given, &settings.network, settings.seed, run)?;
-            Store::new(Features::from_array(trained.hidden())?, &Default::default()).stages(&settings, run).layout(2).get()
+            let trained = network::train(
+                Classifier::Gcn,
+                &store.features,
+                &*graph.get()?,
+                &given,
+                &settings.network,
+                settings.seed,
+                run,
+            )?;
+            Store::new(Features::from_array(trained.hidden())?, &Default::default())
+                .stages(&settings, run)
+                .layout(2)
+                .get()
         })
     };
     let panels = [

@@ -66,16 +66,27 @@ impl Job {
     pub fn evaluate(&self, study: &Study, out: Option<&Path>, page: bool) -> Result<Evaluation> {
         self.perform(|run| {
             let paths = out.map(|out| FILES.map(|name| out.join(name)));
-            let inputs = study.datasets.iter().flat_map(|set| set.inputs.iter().flat_map(Input::files).chain(set.labels.files.clone()));
-            check_outputs(paths.as_ref().map_or(&[], |paths| paths), &inputs.chain(self.choices.config.clone()).collect_vec())?;
-            let plans: Vec<Plan> = study.datasets.iter().flat_map(|set| set.inputs.iter().map(|input| self.plan(study, set, input, run))).try_collect()?;
+            let inputs = study
+                .datasets
+                .iter()
+                .flat_map(|set| set.inputs.iter().flat_map(Input::files).chain(set.labels.files.clone()));
+            check_outputs(
+                paths.as_ref().map_or(&[], |paths| paths),
+                &inputs.chain(self.choices.config.clone()).collect_vec(),
+            )?;
+            let plans: Vec<Plan> = study
+                .datasets
+                .iter()
+                .flat_map(|set| set.inputs.iter().map(|input| self.plan(study, set, input, run)))
+                .try_collect()?;
             require!(!plans.is_empty(), "there is nothing to evaluate; give an input, or a --study");
 
             let (mut scores, mut classes, mut figure) = (Vec::new(), HashMap::new(), None);
             let task = run.task("evaluate", plans.iter().map(|plan| plan.grid.len()).sum());
             for plan in &plans {
                 // Settings that see the same rows share one collection, and so every stage that they have in common.
-                let rows = |settings: &&Settings| (settings.embed.clone(), settings.merge_copies, settings.skip_zero_rows);
+                let rows =
+                    |settings: &&Settings| (settings.embed.clone(), settings.merge_copies, settings.skip_zero_rows);
                 for key in plan.grid.iter().map(|settings| rows(&settings)).fold(Vec::new(), push_new) {
                     let grid = plan.grid.iter().filter(|settings| rows(settings) == key).collect_vec();
                     let collection = Collection::load(plan.listing.clone(), plan.input, grid[0], &self.cache, run)?;
@@ -103,7 +114,10 @@ impl Job {
                 outputs.add_bytes(markdown, evaluation.to_markdown())?;
                 outputs.add_bytes(latex, tables::latex(&tables::all(&evaluation.scores)))?;
                 if let Some(figure) = figure {
-                    outputs.add_bytes(report, report::evaluation(&evaluation.scores, &classes, &study.protocol, &figure))?;
+                    outputs.add_bytes(
+                        report,
+                        report::evaluation(&evaluation.scores, &classes, &study.protocol, &figure),
+                    )?;
                     outputs.add_bytes(picture, figure)?;
                 }
             }
@@ -118,30 +132,49 @@ impl Job {
         study.protocol.trials(&truth.labels, &truth.extra, 0)?;
         let grid_of = |grid: &Vec<(String, String)>| {
             let options = study::overridden(&study::overridden(grid, &set.options), &self.choices.options);
-            let choices = Choices { preset: self.choices.preset.or(study.preset), config: self.choices.config.clone(), options };
+            let choices =
+                Choices { preset: self.choices.preset.or(study.preset), config: self.choices.config.clone(), options };
             choices.grid(&listing.start(Command::Evaluate, input), !study.grids.is_empty())
         };
-        let grids: Vec<_> = study.grids.iter().chain(study.grids.is_empty().then_some(&Vec::new())).map(grid_of).try_collect()?;
+        let grids: Vec<_> =
+            study.grids.iter().chain(study.grids.is_empty().then_some(&Vec::new())).map(grid_of).try_collect()?;
         let grid = grids.into_iter().flatten().unique_by(Settings::to_toml).collect();
         let first = stem(&set.inputs[0]);
         let dataset = set.name.clone().unwrap_or_else(|| first.split('.').next().unwrap_or_default().into());
         Ok(Plan { dataset, input, listing, truth, grid })
     }
 
-    fn outcomes(&self, collection: &Collection, settings: &Settings, truth: &Labels, trials: &[Trial], task: &Task, run: &Run) -> Result<Vec<Confusion>> {
+    fn outcomes(
+        &self,
+        collection: &Collection,
+        settings: &Settings,
+        truth: &Labels,
+        trials: &[Trial],
+        task: &Task,
+        run: &Run,
+    ) -> Result<Vec<Confusion>> {
         let stages = collection.store.stages(settings, run);
         let shared = Key::new("trials 1", &(Learner::key(stages)?, truth, &collection.row_of));
         // Only the networks draw random numbers, so the others' repeats of a fold are one trial.
-        let seed = |trial: &Trial| settings.seed.wrapping_add(if settings.classifier.is_network() { trial.repeat as u64 } else { 0 });
+        let seed = |trial: &Trial| {
+            settings.seed.wrapping_add(if settings.classifier.is_network() { trial.repeat as u64 } else { 0 })
+        };
         let keys = trials.iter().map(|trial| Key::new("trial 1", &(shared, &trial.given, seed(trial)))).collect_vec();
-        let mut known: HashMap<Key, Confusion> = keys.iter().filter_map(|&key| Some((key, self.cache.get(key)?))).collect();
-        let missing = keys.iter().zip(trials).filter(|(key, _)| !known.contains_key(key)).unique_by(|(key, _)| *key).collect_vec();
+        let mut known: HashMap<Key, Confusion> =
+            keys.iter().filter_map(|&key| Some((key, self.cache.get(key)?))).collect();
+        let missing = keys
+            .iter()
+            .zip(trials)
+            .filter(|(key, _)| !known.contains_key(key))
+            .unique_by(|(key, _)| *key)
+            .collect_vec();
         if !missing.is_empty() {
             let (learner, part) = (Learner::new(stages)?, run.part());
             let outcome = |&(&key, trial): &(&Key, &Trial)| {
                 task.advance(0)?;
                 let given = collection.row_labels(&truth.keeping(|item| trial.given[item]));
-                let (probabilities, mut confusion) = (learner.fit(&given, seed(trial), &part)?.probabilities, Confusion::new());
+                let (probabilities, mut confusion) =
+                    (learner.fit(&given, seed(trial), &part)?.probabilities, Confusion::new());
                 for (item, class) in truth.labelled().filter(|&(item, _)| !trial.given[item]) {
                     let row = collection.row_of[item].expect("a skipped item has no usable label") as usize;
                     let guess = given.class(row).unwrap_or_else(|| rows::argmax(rows::row(&probabilities, row)));
@@ -181,8 +214,16 @@ impl Plan<'_, '_> {
             Some(_) => stem.strip_prefix(&format!("{}.", self.dataset)).unwrap_or(&stem),
         };
         let options = self.options(settings);
-        let taken = |name: &String| earlier.iter().any(|score| (&score.dataset, &score.features, &score.options) == (&self.dataset, name, &options));
-        [name.to_string()].into_iter().chain((2..).map(|number| format!("{name} ({number})"))).find(|name| !taken(name)).unwrap_or_default()
+        let taken = |name: &String| {
+            earlier
+                .iter()
+                .any(|score| (&score.dataset, &score.features, &score.options) == (&self.dataset, name, &options))
+        };
+        [name.to_string()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{name} ({number})")))
+            .find(|name| !taken(name))
+            .unwrap_or_default()
     }
 
     fn options(&self, settings: &Settings) -> Vec<(String, String)> {

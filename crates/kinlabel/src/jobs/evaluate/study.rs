@@ -75,7 +75,8 @@ struct DatasetEntry {
 impl Study<'_> {
     /// Reads a study file (docs/paper.md). Its paths start at `root`, or else at the file's own folder.
     pub fn read(path: &Path, root: Option<&Path>) -> Result<Self> {
-        let mut table: Table = bytes::read_text(path, limits::TABLE_BYTES)?.parse().map_err(|error| invalid!("{error}").in_file(path))?;
+        let mut table: Table =
+            bytes::read_text(path, limits::TABLE_BYTES)?.parse().map_err(|error| invalid!("{error}").in_file(path))?;
         let version = table.remove("version").and_then(|version| version.as_integer()).unwrap_or(0);
         require!(version <= VERSION.into(), "this study is of version {version}, from a newer kinlabel; upgrade it");
         let StudyFile { preset, protocol, options, mut grid, dataset } =

@@ -35,7 +35,9 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn open(source: &LabelSource, listing: &Listing, run: &Run) -> Result<Self> {
-        let first = source.files.first().ok_or_else(|| invalid!("review needs a file to save labels in; give --labels, which may name a new .csv file"))?;
+        let first = source.files.first().ok_or_else(|| {
+            invalid!("review needs a file to save labels in; give --labels, which may name a new .csv file")
+        })?;
         let mut ledger = Self { source: source.clone(), history: Vec::new() };
         ledger.read(listing, run)?;
         if ledger.file(listing)?.is_none() {
@@ -49,16 +51,26 @@ impl Ledger {
     /// Leaves `original` alone from here on, and copies to a file beside it the labels that are not there yet.
     fn move_beside(&mut self, original: &Path, listing: &Listing, run: &Run) -> Result<()> {
         let own = LabelSource { files: vec![original.into()], from_folders: false, ..self.source.clone() };
-        let (own, beside) = (own.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), run)?, original.with_extension("review.csv"));
+        let (own, beside) =
+            (own.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), run)?, original.with_extension("review.csv"));
         if self.source.files.len() == 1 {
             (self.source.id_column, self.source.label_column) = (None, None);
         }
         self.source.files[0] = beside.clone();
         let file = self.writable(listing)?;
-        let copy = |(item, _)| Edit { item, label: own.labels.name(item).unwrap_or_default().into(), chosen_by: own.extra[item].clone().unwrap_or_default(), removes_row: false };
+        let copy = |(item, _)| Edit {
+            item,
+            label: own.labels.name(item).unwrap_or_default().into(),
+            chosen_by: own.extra[item].clone().unwrap_or_default(),
+            removes_row: false,
+        };
         let missing = own.labels.labelled().filter(|&(item, _)| !file.lists(item)).map(copy).collect_vec();
         file.save(&missing, &listing.ids)?;
-        run.notice(format!("{} cannot be rewritten faithfully, so it is left alone; all its labels and the new ones are in {}", original.display(), beside.display()));
+        run.notice(format!(
+            "{} cannot be rewritten faithfully, so it is left alone; all its labels and the new ones are in {}",
+            original.display(),
+            beside.display()
+        ));
         let now = self.read(listing, run)?.labels;
         let differing = own.labels.labelled().filter(|&(item, _)| now.name(item) != own.labels.name(item)).count();
         if differing > 0 {
@@ -77,13 +89,21 @@ impl Ledger {
     }
 
     fn writable(&self, listing: &Listing) -> Result<LabelFile<'_>> {
-        self.file(listing)?.ok_or_else(|| invalid!("{} can no longer be rewritten faithfully; save it as UTF-8 CSV", self.path().display()))
+        self.file(listing)?.ok_or_else(|| {
+            invalid!("{} can no longer be rewritten faithfully; save it as UTF-8 CSV", self.path().display())
+        })
     }
 
     /// The sources without their first `skipped` files.
     fn read_from(&self, skipped: usize, listing: &Listing, run: &Run) -> Result<Annotations> {
         let source = match &self.source.files[skipped..] {
-            [] => LabelSource { files: Vec::new(), id_column: None, label_column: None, rows: None, ..self.source.clone() },
+            [] => LabelSource {
+                files: Vec::new(),
+                id_column: None,
+                label_column: None,
+                rows: None,
+                ..self.source.clone()
+            },
             files => LabelSource { files: files.into(), ..self.source.clone() },
         };
         source.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), run)
@@ -94,15 +114,30 @@ impl Ledger {
     }
 
     /// Saves each edit if its item still has the label beside it, and returns those that undo them.
-    fn save(&self, edits: impl Fn(&Annotations) -> Vec<(Edit, String)>, listing: &Listing, run: &Run) -> Result<Vec<(Edit, String)>> {
-        let (file, now, others) = (self.writable(listing)?, self.read(listing, run)?, self.read_from(1, listing, run)?.labels);
+    fn save(
+        &self,
+        edits: impl Fn(&Annotations) -> Vec<(Edit, String)>,
+        listing: &Listing,
+        run: &Run,
+    ) -> Result<Vec<(Edit, String)>> {
+        let (file, now, others) =
+            (self.writable(listing)?, self.read(listing, run)?, self.read_from(1, listing, run)?.labels);
         let edits = edits(&now);
-        let alike = |a: &str, b: &str| a.split_whitespace().map(str::to_lowercase).eq(b.split_whitespace().map(str::to_lowercase));
+        let alike = |a: &str, b: &str| {
+            a.split_whitespace().map(str::to_lowercase).eq(b.split_whitespace().map(str::to_lowercase))
+        };
         for (Edit { item, label, .. }, was) in &edits {
             let (id, found) = (&listing.ids[*item], now.labels.name(*item).unwrap_or_default());
-            require!(alike(found, was), "the label of {id} was changed to {found:?} outside this page, so nothing was saved; look at it again");
+            require!(
+                alike(found, was),
+                "the label of {id} was changed to {found:?} outside this page, so nothing was saved; look at it again"
+            );
             let fixed = others.name(*item).filter(|fixed| !alike(fixed, label));
-            require!(fixed.is_none(), "{id} is labelled by its folder or by another file than {}; change it there", self.path().display());
+            require!(
+                fixed.is_none(),
+                "{id} is labelled by its folder or by another file than {}; change it there",
+                self.path().display()
+            );
         }
         let edits = edits.into_iter().map(|(edit, _)| edit).collect_vec();
         let after = |edit: Edit| others.name(edit.item).map_or(edit.label, String::from);
@@ -112,14 +147,27 @@ impl Ledger {
     pub fn answer(&mut self, answers: &[Answer], listing: &Listing, run: &Run) -> Result<()> {
         for Answer { item, label, .. } in answers {
             require!(*item < listing.ids.len(), "there is no item {item}");
-            require!(!label.contains(char::is_control), "the class name {label:?} holds a control character; type it on one line");
+            require!(
+                !label.contains(char::is_control),
+                "the class name {label:?} holds a control character; type it on one line"
+            );
         }
         let edit = |now: &Annotations, answer: &Answer| {
             // A corrected label keeps its origin: an audit sample stays whole.
-            let chosen_by = now.extra[answer.item].clone().or(now.labels.class(answer.item).map(|_| String::new())).unwrap_or(answer.chosen_by.to_string());
-            (Edit { item: answer.item, label: answer.label.trim().into(), chosen_by, removes_row: false }, answer.was.clone())
+            let chosen_by = now.extra[answer.item]
+                .clone()
+                .or(now.labels.class(answer.item).map(|_| String::new()))
+                .unwrap_or(answer.chosen_by.to_string());
+            (
+                Edit { item: answer.item, label: answer.label.trim().into(), chosen_by, removes_row: false },
+                answer.was.clone(),
+            )
         };
-        let undo = self.save(|now| answers.iter().unique_by(|answer| answer.item).map(|answer| edit(now, answer)).collect(), listing, run)?;
+        let undo = self.save(
+            |now| answers.iter().unique_by(|answer| answer.item).map(|answer| edit(now, answer)).collect(),
+            listing,
+            run,
+        )?;
         self.history.push(undo);
         Ok(())
     }

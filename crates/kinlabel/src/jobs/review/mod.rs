@@ -68,8 +68,19 @@ impl Job {
             }
             let collection = Collection::load(listing, &input, &settings, &self.cache, run)?;
             let stages = collection.store.stages(&settings, run);
-            let (layout, convolved) = (stages.layout(2).get()?, stages.convolved(stages.smoothing(settings.refinement.neighbors)).get()?);
-            Ok(Review { job: self.clone(), input, out, settings, collection, layout, convolved, ledger: ledger.into(), labelled: Mutex::default() })
+            let (layout, convolved) =
+                (stages.layout(2).get()?, stages.convolved(stages.smoothing(settings.refinement.neighbors)).get()?);
+            Ok(Review {
+                job: self.clone(),
+                input,
+                out,
+                settings,
+                collection,
+                layout,
+                convolved,
+                ledger: ledger.into(),
+                labelled: Mutex::default(),
+            })
         })
     }
 }
@@ -101,28 +112,53 @@ impl Review {
             let labels = collection.usable_labels(&annotations.labels, run)?;
             *locked(&self.labelled) = labels.labelled().map(|(item, _)| item).collect();
             let (predictions, summary, highlights) = if labels.classes().len() >= 2 {
-                let Outcome { predictions, summary, highlights, .. } = outcome::conclude(collection, &annotations, settings, run)?;
+                let Outcome { predictions, summary, highlights, .. } =
+                    outcome::conclude(collection, &annotations, settings, run)?;
                 (predictions, summary, highlights)
             } else {
                 let predictions = self.unpredicted(&labels);
-                let summary = Summary { no_estimate: Some("label items of two classes first".into()), ..Summary::new(&predictions, 0) };
+                let summary = Summary {
+                    no_estimate: Some("label items of two classes first".into()),
+                    ..Summary::new(&predictions, 0)
+                };
                 (predictions, summary, Highlights::default())
             };
-            let confidence = |row: usize| Some(&predictions.items[collection.item_of[row]]).filter(|own| own.note.is_empty()).map_or(0.0, |own| own.confidence);
-            let queue = suggest::most_useful(collection, &collection.row_labels(&labels), confidence, QUEUE, settings, run)?;
+            let confidence = |row: usize| {
+                Some(&predictions.items[collection.item_of[row]])
+                    .filter(|own| own.note.is_empty())
+                    .map_or(0.0, |own| own.confidence)
+            };
+            let queue =
+                suggest::most_useful(collection, &collection.row_labels(&labels), confidence, QUEUE, settings, run)?;
             let page = Page::new(&self.layout, &predictions, &highlights, usize::MAX);
-            Ok(serde_json::to_string(&State { page, summary, queue, has_images: !collection.listing.images.is_empty(), file }).expect("plain data"))
+            Ok(serde_json::to_string(&State {
+                page,
+                summary,
+                queue,
+                has_images: !collection.listing.images.is_empty(),
+                file,
+            })
+            .expect("plain data"))
         })
     }
 
     fn unpredicted(&self, labels: &Labels) -> Predictions {
         let of_item = |item: usize| match labels.class(item) {
-            Some(class) => Prediction { label: Some(class), confidence: 1.0, status: Status::Given, ..Prediction::skipped("") },
+            Some(class) => {
+                Prediction { label: Some(class), confidence: 1.0, status: Status::Given, ..Prediction::skipped("") }
+            }
             None => Prediction { status: Status::Unsure, ..Prediction::skipped("") },
         };
-        let (Collection { listing, row_of, skipped, .. }, mut items) = (&self.collection, (0..labels.items()).map(of_item).collect_vec());
+        let (Collection { listing, row_of, skipped, .. }, mut items) =
+            (&self.collection, (0..labels.items()).map(of_item).collect_vec());
         skipped.iter().for_each(|(item, reason)| items[*item] = Prediction::skipped(reason));
-        Predictions { ids: listing.ids.clone(), classes: labels.classes().into(), items, raw: Default::default(), row_of: row_of.clone() }
+        Predictions {
+            ids: listing.ids.clone(),
+            classes: labels.classes().into(),
+            items,
+            raw: Default::default(),
+            row_of: row_of.clone(),
+        }
     }
 
     /// The labelled items that bear most on an item's prediction, each with its likeness from -1 to 1.
@@ -134,7 +170,12 @@ impl Review {
 
     /// An item's picture as a JPEG, at most 1024 pixels a side if `large` and else 256.
     pub fn image(&self, item: usize, large: bool) -> Option<Vec<u8>> {
-        thumbnail::of(self.collection.listing.image(item)?, if large { 1024 } else { 256 }, &self.job.cache, &self.job.run)
+        thumbnail::of(
+            self.collection.listing.image(item)?,
+            if large { 1024 } else { 256 },
+            &self.job.cache,
+            &self.job.run,
+        )
     }
 
     /// Runs `classify` on the labels as they stand, and says what it found and where that is.

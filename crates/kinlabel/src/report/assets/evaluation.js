@@ -40,7 +40,7 @@ function confusion({ score, classes, cells }) {
     canvas.title = cell ? `${classes[truth]} taken for ${classes[guess]}: ${percent(share(cell), 1)}` : "";
   };
   const worst = cells.filter(([truth, guess]) => truth !== guess).sort((a, b) => share(b) - share(a)).slice(0, 8);
-  const setting = score.options.filter(([, value]) => value !== "none").map((option) => option.join(" ")).join(", ");
+  const setting = score.options.filter(([, value]) => value !== "none" && value !== "0").map((option) => option.join(" ")).join(", ");
   return section(
     `Confusion: ${score.dataset}, ${score.features}`,
     `A row for each true class and a column for each prediction, at the best setting (${setting}).`,
@@ -55,7 +55,7 @@ fill(
   element(
     "main",
     { className: "document" },
-    element("header", {}, element("h1", {}, "Evaluation"), note(`Accuracy in percent: ${protocol}.`)),
+    element("header", {}, element("h1", {}, "Evaluation"), note(`Accuracy in percent (${protocol}).`)),
     tables.map(scores),
     section("Figure 2", "The first input, projected with UMAP and coloured by true class.", plot),
     matrices.map(confusion),

@@ -17,7 +17,7 @@ const picker = new Picker(() => {
 });
 const [controls, entries, figures, selection] = [box(""), box(""), box(""), box("faint")];
 const [names, result] = [element("datalist", { id: "classes" }), element("dialog")];
-const typed = element("input", { list: "classes", placeholder: "Type a class, old or new", ariaLabel: "Class" });
+const typed = element("input", { list: "classes", placeholder: "Old or new class", ariaLabel: "Class" });
 const kinds = { Queue: queueView, Grid: gridView, Map: mapView };
 const [views, tabs] = [{}, Object.keys(kinds).map((name) => button(() => open(name), name))];
 /** Class names in the order of their number keys, which must not shift when a class is added. */
