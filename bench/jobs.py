@@ -20,6 +20,13 @@ from inputs import Data, Inputs
 from sklearn.semi_supervised import LabelSpreading
 from stages import scaled_training
 
+LOGISTIC = """
+import sys, numpy as np, sklearn.linear_model
+X, y = map(np.load, sys.argv[1:])
+X /= np.linalg.norm(X, axis=1)[:, None]
+sklearn.linear_model.LogisticRegression(C=100).fit(X[y >= 0], y[y >= 0])
+"""
+
 
 def _accuracy(data: Data, labels: Any, found: Any = None) -> str:
     found = pd.read_csv(OUT / "predictions.csv").label if found is None else found
@@ -49,7 +56,7 @@ def images(bench: Bench, inputs: Inputs) -> None:
 
 
 def table(bench: Bench, inputs: Inputs) -> None:
-    """Table 1 for one backbone's features, with one repeat. The peer's trainings are scaled up from one of each kind."""
+    """Table 1 for one backbone's features, one repeat. The peer's trainings are scaled up from one of each kind."""
     data, grid = inputs.small, WORK / "table.toml"
     grids = "[[grid]]\nprojection = 'none'\nrerank = 'none'\n[[grid]]\nrerank = 'none,cprr,lhrr,rdpac,rfe'\n"
     dataset = "[[dataset]]\nname = 'small'\ninputs = ['features.npy']\nlabels = ['labels.npy']\n"
@@ -116,11 +123,10 @@ def commands(bench: Bench, inputs: Inputs) -> None:
             {"command": bench.command(*classify), "Python": timed(partial(kinlabel.classify, data.features, labels))},
             {},
         )
-        fit = f"import numpy as np, sklearn.linear_model as m; X, y = np.load('{files[0]}'), np.load('{files[2]}'); X /= np.linalg.norm(X, axis=1)[:, None]; m.LogisticRegression(C=100).fit(X[y >= 0], y[y >= 0])"
         bench.compare(
             f"new labels, {data.name}",
             {"command": bench.command(*classify, cold=False)},
-            {"scikit-learn": timed(partial(process, sys.executable, "-c", fit))},
+            {"scikit-learn": timed(partial(process, sys.executable, "-c", LOGISTIC, files[0], files[2]))},
         )
         model = kinlabel.load(OUT / "model.kinlabel")
         predict = {

@@ -70,7 +70,8 @@ def _trust(data: Data, seed: int) -> list[float]:
 
 def trust(bench: Bench, inputs: Inputs) -> None:
     print(
-        "   calibration error; interval holds; unsure among new classes, among others; flips listed, list's precision; predict's gain, default and paper"
+        "   calibration error; interval holds; unsure among new classes, among others;"
+        " flips listed, list's precision; predict's gain, default and paper"
     )
     for data in inputs.sets:
         _row(data.name, [_trust(data, seed) for seed in range(DRAWS)])
@@ -85,7 +86,7 @@ def _curves(data: Data, seed: int) -> tuple[list[float], list[bool]]:
     count, order, options = (
         data.classes.max() + 1,
         np.random.default_rng(seed).permutation(len(data.classes)),
-        {"cache_dir": WORK / "quality-cache"},
+        dict[str, Any](cache_dir=WORK / "quality-cache"),
     )
     suggested: list[int] = []
     doubted = list(order[:count])

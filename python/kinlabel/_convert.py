@@ -77,6 +77,7 @@ def labels(given: Any, items: Options, options: Options) -> tuple[Options, dict[
     fields: Options = {"files": [], "by_id": [], "by_position": None, "rows": options.pop("label_rows", None)}
     fields |= {"from_folders": options.pop("labels_from_folders", False), "exact": options.pop("exact_labels", False)}
     values: dict[str, Any] = {}
+    pairs: list[tuple[Any, Any]] | None
     columns = {name: options.pop(name, None) for name in ("id_column", "label_column")}
     if _is_pandas(given, "DataFrame"):
         names = [columns["id_column"] or "id", columns["label_column"] or "label"]

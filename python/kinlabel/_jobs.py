@@ -12,9 +12,9 @@ def classify(items: Any, labels: Any = None, *, out: Path | None = None, **optio
 
     Args:
         items: A folder of images, a features file or its shards, an array or a DataFrame.
-        labels: A file; a dict, Series or DataFrame of ids and labels; or a label for each item, with None or -1 for none.
+        labels: A file; a dict, Series or DataFrame of ids and labels; or each item's label, with None or -1 for none.
         out: A folder to write the command's files to.
-        **options: Any option of the command, with underscores: `preset="paper"`, `labels_from_folders=True`, `threads=4`.
+        **options: Any option of the command, with underscores: `preset="paper"`, `labels_from_folders=True`.
             Also `progress=True`, and `settings={"network.epochs": 100}` for any other setting.
     """
     source, destination = _convert.source(items, options), _convert.destination(out, options)

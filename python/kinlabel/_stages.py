@@ -73,7 +73,7 @@ def _lists(lists: ArrayLike) -> NDArray[np.uint32]:
 def rerank(
     lists: ArrayLike, method: str | None = None, *, k: int | None = None, fuse: Iterable[ArrayLike] = (), **options: Any
 ) -> NDArray[np.uint32]:
-    """Better lists, by "cprr", "lhrr", "rdpac" or "rfe", with any further lists fused in. `k` is K, and `depth` is L."""
+    """Better lists, by "cprr", "lhrr", "rdpac" or "rfe", with any further lists fused in. `depth` is L."""
     return _native.rerank(
         _convert.job({"rerank": method, "rerank_k": k} | options), [_lists(one) for one in (lists, *fuse)]
     )

@@ -19,7 +19,8 @@ _BATCH = 64
 
 
 def _locate(place: Path) -> tuple[pyarrow.fs.FileSystem, str]:
-    return pyarrow.fs.FileSystem.from_uri(place if "://" in str(place) else os.path.abspath(place))
+    files, path = pyarrow.fs.FileSystem.from_uri(place if "://" in str(place) else os.path.abspath(place))
+    return files, path
 
 
 def _listing(images: Path | Sequence[Path]) -> dict[str, str]:

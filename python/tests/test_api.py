@@ -134,5 +134,5 @@ def test_suggest_and_evaluate():
 
 
 def test_the_package_needs_only_numpy():
-    code = "import sys, kinlabel; kinlabel.rank([[0.], [1.]]); assert not {'sklearn', 'pandas', 'scipy'} & set(sys.modules)"
+    code = "import sys, kinlabel; kinlabel.rank([[0.]]); assert not {'sklearn', 'pandas', 'scipy'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,5 +1,6 @@
 //! Lists the images below a folder.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -120,11 +121,11 @@ impl Walk {
             }
         } else if !is_image_extension(&extension(&path)) || kind.is_some_and(|kind| !kind.is_file()) {
             self.passed_over.push(id);
-        } else if self.images.contains_key(&real) {
+        } else if let Entry::Vacant(place) = self.images.entry(real.clone()) {
+            place.insert((id, path));
+        } else {
             self.aliases.push((id.clone(), real));
             self.passed_over.push(id);
-        } else {
-            self.images.insert(real, (id, path));
         }
     }
 }

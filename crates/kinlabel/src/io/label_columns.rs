@@ -150,13 +150,12 @@ fn find_header(rows: &[Row], chosen: [Option<&str>; 2], fits: impl Fn(&Row, usiz
     let is_data =
         |row: &Row| row.filled() > 1 && (names_item(row) || row.cells.iter().any(|cell| resembles_id(cell.trim())));
 
-    if let Some(header) = leading.iter().position(|row| known(row) > 1) {
-        if !leading[..header]
+    if let Some(header) = leading.iter().position(|row| known(row) > 1)
+        && !leading[..header]
             .iter()
             .any(|row| row.filled() > 1 && row.width() == leading[header].width() && names_item(row))
-        {
-            return (Some(header), header + 1);
-        }
+    {
+        return (Some(header), header + 1);
     }
     let first_data = leading.iter().position(|row| is_data(row) || names_item(row)).unwrap_or(0);
     let Some(header) = leading[..first_data].iter().rposition(|row| row.filled() > 1) else {

@@ -80,14 +80,16 @@ pub struct Listing<'a> {
     pub stored: Option<Embedded<'a>>,
 }
 
+/// The items that have no features, each with the reason.
+pub type Skipped = Vec<(usize, String)>;
+
 /// The features of those items that have any.
 #[derive(Clone)]
 pub struct Embedded<'a> {
     pub features: Features<'a>,
     /// The item of each row.
     pub items: Vec<usize>,
-    /// Each other item, with the reason.
-    pub skipped: Vec<(usize, String)>,
+    pub skipped: Skipped,
     pub provenance: Option<Provenance>,
 }
 
@@ -178,7 +180,7 @@ impl<'a> Listing<'a> {
         chosen: &[usize],
         run: &Run,
         mut take: impl FnMut(Vec<f32>) -> Result<()>,
-    ) -> Result<(Vec<usize>, Vec<(usize, String)>)> {
+    ) -> Result<(Vec<usize>, Skipped)> {
         let (mut items, mut skipped) = (Vec::new(), Vec::new());
         embedder.embed(
             &chosen.iter().map(|&item| Image::File(&self.images[item])).collect_vec(),

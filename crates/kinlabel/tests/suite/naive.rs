@@ -4,6 +4,7 @@ use itertools::Itertools;
 use ndarray::Array2;
 
 pub type Lists = Vec<Vec<usize>>;
+pub type Method = fn(&Lists, usize) -> Lists;
 type Matrix = Array2<f64>;
 
 /// `weight(r)` where j has rank r, from 1, in q's list.

@@ -93,7 +93,7 @@ proptest! {
     fn each_method_equals_its_dense_definition(items in 30usize..60, k in 4usize..10, depth in 10usize..15, seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
         let features = Features::new((0..6 * items).map(|_| random.f32()).collect_vec(), 6)?;
-        let methods: [(Rerank, usize, fn(&naive::Lists, usize) -> naive::Lists); 4] =
+        let methods: [(Rerank, usize, naive::Method); 4] =
             [(Rerank::Cprr, 1, naive::cprr), (Rerank::Lhrr, 1, naive::lhrr), (Rerank::Rdpac, 2, naive::rdpac), (Rerank::Rfe, 1, naive::rfe)];
         for (method, widths, naive) in methods {
             let rank = RankParams { metric: Metric::Euclidean, depth: widths * depth };
