@@ -55,7 +55,7 @@ def test_the_logistic_baseline_is_scikit_learns():
 def test_layouts_are_as_good_as_umap_learns():
     X, y = load_digits(return_X_y=True)
     theirs = json.loads((FIXTURES / "layout-quality.json").read_text())
-    layouts = [UMAP(random_state=seed).fit_transform(X) for seed in range(3)]
+    layouts = [UMAP(random_state=seed).fit_transform(X) for seed in range(8)]
     assert (
         np.mean([trustworthiness(X, one, n_neighbors=15, metric="cosine") for one in layouts])
         > theirs["trustworthiness"] - 0.005

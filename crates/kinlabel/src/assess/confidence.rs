@@ -2,13 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::calibration::Calibration;
+use super::calibration::{Calibration, Case};
+use super::cross::HeldOut;
 use super::{mean, quantile};
 use crate::data::{Labels, Sparse};
 use crate::kernels::rows;
 use crate::pipeline::learner::Fit;
 
 pub const SIGNS: usize = 4;
+const PRIOR_PRECISION: f32 = 3.0;
 /// As a share of the median familiarity.
 const UNFAMILIAR_BELOW: f32 = 0.75;
 
@@ -37,12 +39,21 @@ pub fn guesses(fit: &Fit, averaging: &Sparse) -> Vec<Guess> {
     items.map(guess).collect()
 }
 
-/// The calibration before any label is tested. Where classes blend throughout a collection, every label is less sure.
-///
-/// docs/method.md says how these weights were fitted and checked.
-pub fn prior(guesses: &[Guess]) -> Calibration<SIGNS> {
-    let agreement = mean(guesses.iter().map(|guess| f64::from(guess.signs[1]))) as f32;
-    Calibration([-4.8 + 3.0 * agreement, 1.5, 3.0, 2.0])
+/// Starts from weights that were fitted once (docs/method.md), and corrects them by the labels that were held out.
+pub fn calibrate(guesses: &[Guess], labels: &Labels, held_out: &[&HeldOut]) -> Calibration<SIGNS> {
+    // Where classes blend throughout a collection, or around its labels, every label is less sure.
+    let agreement = |guess: &Guess| f64::from(guess.signs[1]);
+    let (overall, at_labels) =
+        (mean(guesses.iter().map(agreement)), mean(labels.labelled().map(|(item, _)| agreement(&guesses[item]))));
+    let prior = Calibration([(-7.8 + 3.9 * overall + 2.15 * at_labels) as f32, 2.0, 1.6, 2.9]);
+    // A class of few labels is much weaker without one of them, so its test says little of the final fit.
+    let weights: Vec<f32> = labels.members().iter().map(|members| (1.0 - 1.0 / members.len() as f32).powi(8)).collect();
+    let case = |case: &&HeldOut| Case {
+        signs: case.guess.signs,
+        right: f32::from(case.guess.class == case.label),
+        weight: weights[case.label],
+    };
+    prior.updated(&held_out.iter().map(case).collect::<Vec<_>>(), PRIOR_PRECISION)
 }
 
 /// Whether each unlabelled item is unlike every labelled class.

@@ -4,11 +4,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::confidence::{self, Guess};
-use super::{folds, quantile};
-use crate::classifier::baselines;
-use crate::data::{Features, Labels, Metric};
+use super::{folds, kin};
+use crate::data::Labels;
 use crate::kernels::{factor, rows};
-use crate::neighbors::Neighbors;
 use crate::pipeline::Settings;
 use crate::pipeline::learner::Learner;
 use crate::refine::Refiner;
@@ -19,10 +17,8 @@ pub const FOLDS: usize = 5;
 const OTHERS: usize = 10_000;
 /// Folds run side by side up to this many items times classes.
 const SIDE_BY_SIDE_UP_TO: usize = 4_000_000;
-/// Two items are near-copies within this share of the usual squared distance between two of a class.
-const NEAR_COPY: f32 = 0.08;
 
-/// What was made of a labelled item while its label, and those of its near-copies, were hidden.
+/// What was made of a labelled item while its label, and those of its kin, were hidden.
 pub struct HeldOut {
     pub item: usize,
     pub label: usize,
@@ -33,7 +29,7 @@ pub struct HeldOut {
     pub group: usize,
 }
 
-/// One for each labelled item whose class has another label that is no near-copy of it, in order.
+/// One for each labelled item whose class has a label in another fold, in order.
 pub fn validate(
     learner: &Learner,
     refiner: &Refiner,
@@ -42,8 +38,8 @@ pub fn validate(
     run: &Run,
 ) -> Result<Vec<HeldOut>> {
     let (task, run) = (run.task("estimate", FOLDS), &run.part());
-    let group_of = near_copies(&refiner.points, labels, settings, run)?;
-    let fold_of = folds::grouped(labels, |item| group_of[item], FOLDS, settings.seed);
+    let kin = kin::find(&refiner.points, labels, &settings.search, run)?;
+    let fold_of = folds::grouped(labels, |item| kin.folds[item], FOLDS, settings.seed);
     let spread_out =
         labels.members().iter().map(|members| !members.iter().map(|&item| fold_of[item]).all_equal()).collect_vec();
     // A label that is alone in its class cannot be tested, so it always trains.
@@ -69,7 +65,7 @@ pub fn validate(
             let (guess, label, row): (Guess, _, _) =
                 (guesses[at], labels.class(item)?, rows::row(&fit.probabilities, at));
             let rest: f32 = (0..row.len()).filter(|&class| class != guess.class).map(|class| row[class] + 1e-12).sum();
-            Some(HeldOut { item, label, guess, share_of_rest: (row[label] + 1e-12) / rest, group: group_of[item] })
+            Some(HeldOut { item, label, guess, share_of_rest: (row[label] + 1e-12) / rest, group: kin.copies[item] })
         };
         task.advance(1).map(|()| tested.into_iter().filter_map(held_out).collect_vec())
     };
@@ -80,23 +76,4 @@ pub fn validate(
     }
     all.sort_by_key(|case: &HeldOut| case.item);
     Ok(all)
-}
-
-/// For each item, the first labelled item that it nearly copies, or itself.
-fn near_copies(points: &Features, labels: &Labels, settings: &Settings, run: &Run) -> Result<Vec<usize>> {
-    let items = labels.labelled().map(|(item, _)| item).collect_vec();
-    let (labelled, means) = (points.select(&items)?, baselines::class_means(points.view(), labels));
-    let spreads =
-        labels.labelled().map(|(item, class)| rows::squared_distance(points.row(item), rows::row(&means, class)));
-    let radius = NEAR_COPY * 2.0 * quantile(spreads.collect(), 0.75);
-    let lists = Neighbors::find(&labelled, Metric::Euclidean, items.len().min(16), &settings.search, run)?.lists;
-    let mut group_of = (0..labels.items()).collect_vec();
-    for (&item, list) in items.iter().zip(lists.rows()) {
-        // Measuring to a group's first item keeps a dense class from chaining into one group.
-        let firsts = list.iter().map(|&other| group_of[items[other as usize]]).filter(|&first| first < item);
-        group_of[item] = { firsts }
-            .find(|&first| rows::squared_distance(points.row(item), points.row(first)) <= radius)
-            .unwrap_or(item);
-    }
-    Ok(group_of)
 }

@@ -3,12 +3,14 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::confidence::Guess;
 use super::cross::HeldOut;
+use super::mean;
 use crate::data::{Labels, choices};
 
 const FEWEST_TESTS: usize = 20;
 /// Wilson's 95% interval, widened: folds share their training labels, and each has fewer than the final fit.
-const NORMAL_QUANTILE: f64 = 1.96 * 1.3;
+const NORMAL_QUANTILE: f64 = 1.96 * 1.4;
 
 choices! {
     /// How an item came to be labelled, as the `chosen_by` column of a labels file records it.
@@ -25,7 +27,7 @@ choices! {
 /// How accurate the predictions are thought to be. Figures are shares from 0 to 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Estimate {
-    /// The share of held-out labels that were predicted rightly.
+    /// The share of held-out labels that were predicted rightly, corrected for how much harder the other items look.
     pub accuracy: f64,
     /// The lower and upper end of a 95% interval.
     pub interval: [f64; 2],
@@ -59,8 +61,14 @@ pub fn representative<'a>(cases: &'a [HeldOut], chosen_by: &[Option<ChosenBy>]) 
     (cases.iter().filter(|case| matches!(chosen_by[case.item], None | Some(ChosenBy::Random))).collect(), false)
 }
 
-/// The estimate, or why there is none.
-pub fn estimate(cases: &[HeldOut], labels: &Labels, chosen_by: &[Option<ChosenBy>]) -> Result<Estimate, String> {
+/// The estimate for the `unlabelled` items, or why there is none.
+pub fn estimate<'a>(
+    cases: &[HeldOut],
+    labels: &Labels,
+    chosen_by: &[Option<ChosenBy>],
+    unlabelled: impl Iterator<Item = &'a Guess>,
+    confidence: impl Fn(&Guess) -> f32,
+) -> Result<Estimate, String> {
     let (cases, audited) = representative(cases, chosen_by);
     let picked = labels
         .labelled()
@@ -89,7 +97,13 @@ pub fn estimate(cases: &[HeldOut], labels: &Labels, chosen_by: &[Option<ChosenBy
             precision: guessed.get(&class).map(share),
         })
     };
-    let accuracy = right.values().sum::<usize>() as f64 / cases.len() as f64;
+    // The held-out items may be easier or harder than the rest, and their confidence shows by how much.
+    let (sure, tested_sure) = (
+        unlabelled.map(|guess| f64::from(confidence(guess))).collect_vec(),
+        cases.iter().map(|case| f64::from(confidence(&case.guess))),
+    );
+    let shift = if sure.is_empty() { 0.0 } else { mean(sure) - mean(tested_sure) };
+    let accuracy = (right.values().sum::<usize>() as f64 / cases.len() as f64 + shift).clamp(0.0, 1.0);
     let classes = labels.classes().iter().enumerate().filter_map(of_class).collect();
     Ok(Estimate { accuracy, interval: wilson(accuracy, tests, NORMAL_QUANTILE), tested: cases.len(), audited, classes })
 }

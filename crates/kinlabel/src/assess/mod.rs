@@ -5,6 +5,7 @@ mod confidence;
 mod cross;
 mod estimate;
 mod folds;
+mod kin;
 mod protocol;
 pub(crate) mod retrieval;
 mod score;

@@ -15,8 +15,6 @@ use crate::pipeline::learner::Learner;
 use crate::pipeline::stages::Stages;
 use crate::refine::Refiner;
 
-/// The precision of the prior on the calibration's weights.
-const PRIOR_PRECISION: f32 = 1.0;
 /// A label is suspect if a slip to a random class, at these odds, explains it better than its item does.
 const SLIPS: f32 = 0.15;
 const SMALLEST_GROUP: usize = 10;
@@ -44,9 +42,7 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
     let fit = learner.fit(labels, settings.seed, run)?;
     let guesses = confidence::guesses(&fit, &refiner.averaging);
 
-    let fair = estimate::representative(&cases, chosen_by).0;
-    let outcomes = fair.iter().map(|case| (case.guess.signs, f32::from(case.guess.class == case.label))).collect_vec();
-    let calibration = confidence::prior(&guesses).updated(&outcomes, PRIOR_PRECISION);
+    let calibration = confidence::calibrate(&guesses, labels, &estimate::representative(&cases, chosen_by).0);
     let unfamiliar = confidence::unfamiliar(&guesses, &refiner.averaging, labels);
     let classes = labels.classes().len() as f32;
     let confidence = |guess: &Guess| calibration.confidence(&guess.signs).max(1.0 / classes);
@@ -56,13 +52,11 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
         let (as_given, by_slip) = ((1.0 - sure) * case.share_of_rest, SLIPS / (classes - 1.0));
         (case.guess.class != case.label && as_given < by_slip).then_some((case.item, case.guess.class, sure))
     };
+    let open = (0..labels.items()).filter(|&row| labels.class(row).is_none()).map(|row| &guesses[row]);
+    let estimate = || estimate::estimate(&cases, labels, chosen_by, open, confidence);
     Ok(Verdict {
         confidence: guesses.iter().map(confidence).collect(),
-        estimate: if tests {
-            estimate::estimate(&cases, labels, chosen_by)
-        } else {
-            Err("not asked for; use --estimate on".into())
-        },
+        estimate: if tests { estimate() } else { Err("not asked for; use --estimate on".into()) },
         suspects: cases.iter().filter_map(suspect).sorted_by(|a, b| b.2.total_cmp(&a.2)).collect(),
         groups: groups(&refiner.averaging, &unfamiliar, labels),
         probabilities: fit.probabilities,

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use ndarray::Array2;
 
 use crate::Result;
-use crate::assess::calibration::Calibration;
+use crate::assess::calibration::{Calibration, Case};
 use crate::assess::{Verdict, quantile};
 use crate::data::{Features, Labels};
 use crate::embed::Provenance;
@@ -65,14 +65,12 @@ impl Model {
         let case = |(&row, reading): (&usize, &Reading)| {
             let (guess, sure) =
                 (&verdict.guesses[row], if labels.class(row).is_some() { 1.0 } else { verdict.confidence[row] });
-            (
-                reading.signs,
-                if reading.class == guess.class {
-                    sure
-                } else {
-                    (1.0 - sure) / (model.classes.len() - 1).min(2) as f32
-                },
-            )
+            let right = if reading.class == guess.class {
+                sure
+            } else {
+                (1.0 - sure) / (model.classes.len() - 1).min(2) as f32
+            };
+            Case { signs: reading.signs, right, weight: 1.0 }
         };
         let calibration = calibration.updated(&sample.iter().zip(&readings).map(case).collect_vec(), 1.0);
         let least_cosine = 0.5 * quantile(readings.iter().map(|reading| reading.signs[2]).collect(), 0.5);

@@ -34,6 +34,8 @@ struct Epoch<'a> {
     shuffled: &'a [Vec<f32>],
     seed: u32,
     rate: f32,
+    /// The share of their full strength that the pushes have.
+    push: f32,
     /// The share of each force that Adam's two averages take in.
     blend: [f32; 2],
 }
@@ -82,6 +84,8 @@ pub fn optimize(
             shuffled: &shuffled,
             seed: random.u32(..),
             rate: rate(number, epochs),
+            // While the pushes are weak, the pieces of a torn cluster can still find each other.
+            push: (0.2 + 3.0 * number as f32 / epochs as f32).min(1.0),
             blend,
         };
         let work =
@@ -162,7 +166,7 @@ impl Epoch<'_> {
             ends,
             crowd: self.shuffled,
             pushers: &pushers,
-            push: &pack.push,
+            push: &pack.push.map(|push| push * self.push),
             out: forces,
         }
         .run();

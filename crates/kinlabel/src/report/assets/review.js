@@ -98,7 +98,7 @@ document.onkeydown = (event) => {
   event.preventDefault();
   act(shiftKey);
 };
-typed.onkeydown = (event) => event.key === "Escape" && picker.grid.focus();
+typed.addEventListener("keydown", (event) => event.key === "Escape" && picker.grid.focus());
 
 function submit(event) {
   event.preventDefault();

@@ -1,5 +1,7 @@
 //! Decodes an image file to upright 8-bit RGB.
 
+mod tiff;
+
 use std::io::Cursor;
 use std::sync::{Condvar, Mutex, PoisonError};
 
@@ -41,6 +43,7 @@ pub fn decode<T>(bytes: &[u8], side: u32, shrink: impl FnOnce(Picture) -> T) -> 
     let mut share = MemoryShare(0);
     let decode = std::panic::AssertUnwindSafe(|| match image::guess_format(bytes) {
         Ok(ImageFormat::Jpeg) => jpeg(bytes, side, &mut share),
+        _ if tiff::SIGNATURES.iter().any(|start| bytes.starts_with(start)) => tiff::decode(bytes, &mut share),
         Ok(format) if format.reading_enabled() => other(bytes, format, &mut share),
         _ if bytes.get(4..8) == Some(b"ftyp") && heic_rs::probe(bytes).is_ok() => heic(bytes, &mut share),
         _ => Err("not an image in a format that kinlabel reads".into()),
@@ -128,7 +131,7 @@ fn upright(pixels: RgbImage, orientation: Orientation) -> RgbImage {
 }
 
 /// Scales deep images to the range that they use, and lays transparent ones on white.
-pub fn to_rgb(image: DynamicImage) -> RgbImage {
+fn to_rgb(image: DynamicImage) -> RgbImage {
     let (width, height) = (image.width(), image.height());
     let image = match image {
         DynamicImage::ImageLuma16(grey) => image::GrayImage::from_raw(width, height, to_bytes(&grey)).map(Into::into),
