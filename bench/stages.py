@@ -168,7 +168,7 @@ def networks(bench: Bench, inputs: Inputs) -> None:
             ours = bench.stage(
                 "train", *files, "--preset", "paper", "--rerank", "none", "--classifier", kind, "--no-report"
             )
-            modes = {"edge list": False} | ({} if kind == "gat" else {"sparse": True})
+            modes = {"edge list": False} | ({} if kind in ("gat", "arma") else {"sparse": True})
             bench.compare(
                 f"{kind}, {data.name}",
                 {"ours": ours},
