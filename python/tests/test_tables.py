@@ -22,6 +22,7 @@ WRITERS = {
     "plain.safetensors": lambda path: safetensors.numpy.save_file({"x": FEATURES}, path),
     "named.npz": lambda path: np.savez_compressed(path, features=FEATURES, ids=NAMES),
     "named.csv": lambda path: FRAME.to_csv(path),
+    "named-with-totals.csv": lambda path: pd.concat([FRAME, FRAME.sum().to_frame("Total").T]).to_csv(path),
     "named-without-header.csv": lambda path: FRAME.to_csv(path, header=False),
     "named-decimal-commas.csv": lambda path: FRAME.to_csv(path, sep=";", decimal=","),
     "named-columns.parquet": lambda path: FRAME.to_parquet(path),

@@ -40,7 +40,8 @@ pub fn guesses(fit: &Fit, averaging: &Sparse) -> Vec<Guess> {
 }
 
 /// Starts from weights that were fitted once (docs/method.md), and corrects them by the labels that were held out.
-pub fn calibrate(guesses: &[Guess], labels: &Labels, held_out: &[&HeldOut]) -> Calibration<SIGNS> {
+/// A test that `flatters` may only lower the confidence.
+pub fn calibrate(guesses: &[Guess], labels: &Labels, held_out: &[&HeldOut], flatters: bool) -> Calibration<SIGNS> {
     // Where classes blend throughout a collection, or around its labels, every label is less sure.
     let agreement = |guess: &Guess| f64::from(guess.signs[1]);
     let (overall, at_labels) =
@@ -53,7 +54,9 @@ pub fn calibrate(guesses: &[Guess], labels: &Labels, held_out: &[&HeldOut]) -> C
         right: f32::from(case.guess.class == case.label),
         weight: weights[case.label],
     };
-    prior.updated(&held_out.iter().map(case).collect::<Vec<_>>(), PRIOR_PRECISION)
+    let updated = prior.updated(&held_out.iter().map(case).collect::<Vec<_>>(), PRIOR_PRECISION);
+    let level = |by: Calibration<SIGNS>| mean(guesses.iter().map(|guess| f64::from(by.confidence(&guess.signs))));
+    if flatters && level(updated) > level(prior) { prior } else { updated }
 }
 
 /// Whether each unlabelled item is unlike every labelled class.

@@ -29,14 +29,21 @@ pub struct HeldOut {
     pub group: usize,
 }
 
-/// One for each labelled item whose class has a label in another fold, in order.
+#[derive(Default)]
+pub struct Validation {
+    /// One for each labelled item whose class has a label in another fold, in order.
+    pub cases: Vec<HeldOut>,
+    /// Whether the labels are more like each other than like the rest, so that tests on them flatter.
+    pub flatters: bool,
+}
+
 pub fn validate(
     learner: &Learner,
     refiner: &Refiner,
     labels: &Labels,
     settings: &Settings,
     run: &Run,
-) -> Result<Vec<HeldOut>> {
+) -> Result<Validation> {
     let (task, run) = (run.task("estimate", FOLDS), &run.part());
     let kin = kin::find(&refiner.points, labels, &settings.search, run)?;
     let fold_of = folds::grouped(labels, |item| kin.folds[item], FOLDS, settings.seed);
@@ -75,5 +82,5 @@ pub fn validate(
         all.extend(batch.par_iter().with_max_len(1).map(test).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
     all.sort_by_key(|case: &HeldOut| case.item);
-    Ok(all)
+    Ok(Validation { cases: all, flatters: kin.in_runs })
 }

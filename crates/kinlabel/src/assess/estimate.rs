@@ -4,13 +4,13 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::confidence::Guess;
-use super::cross::HeldOut;
+use super::cross::{HeldOut, Validation};
 use super::mean;
 use crate::data::{Labels, choices};
 
 const FEWEST_TESTS: usize = 20;
 /// Wilson's 95% interval, widened: folds share their training labels, and each has fewer than the final fit.
-const NORMAL_QUANTILE: f64 = 1.96 * 1.4;
+const NORMAL_QUANTILE: f64 = 1.96 * 1.3;
 
 choices! {
     /// How an item came to be labelled, as the `chosen_by` column of a labels file records it.
@@ -63,13 +63,13 @@ pub fn representative<'a>(cases: &'a [HeldOut], chosen_by: &[Option<ChosenBy>]) 
 
 /// The estimate for the `unlabelled` items, or why there is none.
 pub fn estimate<'a>(
-    cases: &[HeldOut],
+    validation: &Validation,
     labels: &Labels,
     chosen_by: &[Option<ChosenBy>],
     unlabelled: impl Iterator<Item = &'a Guess>,
     confidence: impl Fn(&Guess) -> f32,
 ) -> Result<Estimate, String> {
-    let (cases, audited) = representative(cases, chosen_by);
+    let (cases, audited) = representative(&validation.cases, chosen_by);
     let picked = labels
         .labelled()
         .filter(|&(item, _)| matches!(chosen_by[item], Some(ChosenBy::Suggest | ChosenBy::Review)))
@@ -97,13 +97,17 @@ pub fn estimate<'a>(
             precision: guessed.get(&class).map(share),
         })
     };
-    // The held-out items may be easier or harder than the rest, and their confidence shows by how much.
-    let (sure, tested_sure) = (
-        unlabelled.map(|guess| f64::from(confidence(guess))).collect_vec(),
-        cases.iter().map(|case| f64::from(confidence(&case.guess))),
-    );
-    let shift = if sure.is_empty() { 0.0 } else { mean(sure) - mean(tested_sure) };
-    let accuracy = (right.values().sum::<usize>() as f64 / cases.len() as f64 + shift).clamp(0.0, 1.0);
+    let mut accuracy = right.values().sum::<usize>() as f64 / cases.len() as f64;
+    let mut unlabelled = unlabelled.map(|guess| f64::from(confidence(guess))).peekable();
+    if unlabelled.peek().is_some() {
+        // The held-out items may be easier or harder than the rest, and their confidence shows by how much.
+        let sure = mean(unlabelled);
+        accuracy =
+            (accuracy + sure - mean(cases.iter().map(|case| f64::from(confidence(&case.guess))))).clamp(0.0, 1.0);
+        if validation.flatters && !audited {
+            accuracy = accuracy.min(accuracy.midpoint(sure));
+        }
+    }
     let classes = labels.classes().iter().enumerate().filter_map(of_class).collect();
     Ok(Estimate { accuracy, interval: wilson(accuracy, tests, NORMAL_QUANTILE), tested: cases.len(), audited, classes })
 }

@@ -22,6 +22,7 @@ pub struct Kin {
     pub copies: Vec<usize>,
     /// Those, and further neighbours if the labels were given in runs.
     pub folds: Vec<usize>,
+    pub in_runs: bool,
 }
 
 /// The labelled items, numbered among themselves.
@@ -54,7 +55,7 @@ pub fn find(points: &Features<'static>, labels: &Labels, search: &SearchParams, 
         items.iter().zip(groups).for_each(|(&item, group)| all[item] = items[group]);
         all
     };
-    Ok(Kin { copies: for_all_items(copies), folds: for_all_items(folds) })
+    Ok(Kin { in_runs: folds != copies, copies: for_all_items(copies), folds: for_all_items(folds) })
 }
 
 impl Labelled {

@@ -38,11 +38,13 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
     let (Stages { settings, run, .. }, learner) = (stages, Learner::with_evidence(stages)?);
     let refiner = learner.refiner.clone().expect("made with evidence");
     let tests = settings.estimate == Switch::On;
-    let cases = if tests { cross::validate(&learner, &refiner, labels, settings, run)? } else { Vec::new() };
+    let validation =
+        if tests { cross::validate(&learner, &refiner, labels, settings, run)? } else { Default::default() };
     let fit = learner.fit(labels, settings.seed, run)?;
     let guesses = confidence::guesses(&fit, &refiner.averaging);
 
-    let calibration = confidence::calibrate(&guesses, labels, &estimate::representative(&cases, chosen_by).0);
+    let (fair, audited) = estimate::representative(&validation.cases, chosen_by);
+    let calibration = confidence::calibrate(&guesses, labels, &fair, validation.flatters && !audited);
     let unfamiliar = confidence::unfamiliar(&guesses, &refiner.averaging, labels);
     let classes = labels.classes().len() as f32;
     let confidence = |guess: &Guess| calibration.confidence(&guess.signs).max(1.0 / classes);
@@ -53,11 +55,11 @@ pub fn judge(stages: Stages, labels: &Labels, chosen_by: &[Option<ChosenBy>]) ->
         (case.guess.class != case.label && as_given < by_slip).then_some((case.item, case.guess.class, sure))
     };
     let open = (0..labels.items()).filter(|&row| labels.class(row).is_none()).map(|row| &guesses[row]);
-    let estimate = || estimate::estimate(&cases, labels, chosen_by, open, confidence);
+    let estimate = || estimate::estimate(&validation, labels, chosen_by, open, confidence);
     Ok(Verdict {
         confidence: guesses.iter().map(confidence).collect(),
         estimate: if tests { estimate() } else { Err("not asked for; use --estimate on".into()) },
-        suspects: cases.iter().filter_map(suspect).sorted_by(|a, b| b.2.total_cmp(&a.2)).collect(),
+        suspects: validation.cases.iter().filter_map(suspect).sorted_by(|a, b| b.2.total_cmp(&a.2)).collect(),
         groups: groups(&refiner.averaging, &unfamiliar, labels),
         probabilities: fit.probabilities,
         guesses,

@@ -92,14 +92,39 @@ pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
 
     let (mut ids, mut values) = (Vec::new(), Vec::new());
     let is_data = |row: &Row| header.as_ref().is_none_or(|header| header.cells != row.cells);
-    for batch in &sample.into_iter().map(Ok).chain(rows).filter_ok(is_data).chunks(1 + (1 << 20) / width) {
-        let (batch, filled): (Vec<Row>, _) = (batch.try_collect()?, values.len());
+    let mut rows = sample.into_iter().map(Ok).chain(rows).filter_ok(is_data);
+    let mut next_batch = || rows.by_ref().take(1 + (1 << 18) / width).collect::<Result<Vec<Row>>>();
+    let mut batch = next_batch()?;
+    while !batch.is_empty() {
+        let (filled, mut fault) = (values.len(), None);
         values.resize(filled + batch.len() * columns.len(), 0.0);
-        let parsed = batch.par_iter().zip(values[filled..].par_chunks_mut(columns.len()));
-        parsed.find_map_first(|(row, out)| parse_row(row, width, &columns, out).err()).map_or(Ok(()), Err)?;
         ids.extend(batch.iter().filter_map(|row| Some(unguard(row.cell(id?)).to_string())));
+        // This thread splits the next rows while the others parse these.
+        let next = rayon::in_place_scope(|scope| {
+            let parsed = batch.par_iter().zip(values[filled..].par_chunks_mut(columns.len()));
+            scope.spawn(|_| fault = parsed.find_map_first(|(row, out)| parse_row(row, width, &columns, out).err()));
+            next_batch()
+        });
+        batch = fault.map_or(next, Err)?;
+    }
+    if ends_with_totals(&values, columns.len(), ids.last()) {
+        run.notice("the last row of the features holds totals, and is left out");
+        values.truncate(values.len() - columns.len());
+        ids.pop();
     }
     Ok(FeatureFile::new(Features::new(values, columns.len())?, id.map(|_| ids)))
+}
+
+/// Whether the last row is named as a spreadsheet's totals are, and holds the sums of the others.
+fn ends_with_totals(values: &[f32], width: usize, last_id: Option<&String>) -> bool {
+    let named =
+        last_id.is_some_and(|id| ["total", "totals", "grand total", "sum"].contains(&id.to_lowercase().as_str()));
+    let sums_up = |column: usize| {
+        let mut cells = values[column..].iter().step_by(width).map(|&value| f64::from(value));
+        let total = cells.next_back().unwrap_or_default();
+        (cells.clone().sum::<f64>() - total).abs() <= 1e-3 * cells.map(f64::abs).sum::<f64>()
+    };
+    named && values.len() > width && (0..width).all(sums_up)
 }
 
 /// pandas names unnamed columns 0, 1, 2 and so on.

@@ -34,8 +34,6 @@ struct Epoch<'a> {
     shuffled: &'a [Vec<f32>],
     seed: u32,
     rate: f32,
-    /// The share of their full strength that the pushes have.
-    push: f32,
     /// The share of each force that Adam's two averages take in.
     blend: [f32; 2],
 }
@@ -84,8 +82,6 @@ pub fn optimize(
             shuffled: &shuffled,
             seed: random.u32(..),
             rate: rate(number, epochs),
-            // While the pushes are weak, the pieces of a torn cluster can still find each other.
-            push: (0.2 + 3.0 * number as f32 / epochs as f32).min(1.0),
             blend,
         };
         let work =
@@ -166,7 +162,7 @@ impl Epoch<'_> {
             ends,
             crowd: self.shuffled,
             pushers: &pushers,
-            push: &pack.push.map(|push| push * self.push),
+            push: &pack.push,
             out: forces,
         }
         .run();
