@@ -27,7 +27,7 @@ def main() -> None:
     )
     parser.add_argument("--udlf", type=Path, help="a UDLF binary, the peer of the re-rankers")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
+    parser.add_argument("--runs", type=int, default=3, help="how many timings or draws stand behind each figure")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(modules):
         parser.error(f"there is no group {unknown.pop()}")

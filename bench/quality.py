@@ -1,4 +1,4 @@
-"""Accuracy, trust and suggestions on each of the --sets. Every figure is in percent, and a mean over draws."""
+"""Accuracy, trust and suggestions on each of the --sets. Every figure is in percent, and a mean over --runs draws."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ import numpy as np
 from harness import WORK, Bench
 from inputs import Data, Inputs
 
-DRAWS = 5
 METHODS = {"default": {}, "paper": {"preset": "paper"}} | {
     name: {"classifier": name} for name in ("logistic", "centroid", "spreading", "poisson")
 }
@@ -25,7 +24,7 @@ def methods(bench: Bench, inputs: Inputs) -> None:
     print("  ", *METHODS)
     for data in inputs.sets:
         for title, each in (("10%", None), ("3 each", 3), ("1 each", 1)):
-            draws = [data.draw(each=each, seed=seed) for seed in range(DRAWS)]
+            draws = [data.draw(each=each, seed=seed) for seed in range(bench.runs)]
             right = [
                 [
                     (_classify(data, labels, estimate=False, **options).labels == data.classes)[labels < 0].mean()
@@ -74,7 +73,7 @@ def trust(bench: Bench, inputs: Inputs) -> None:
         " flips listed, list's precision; predict's gain, default and paper"
     )
     for data in inputs.sets:
-        _row(data.name, [_trust(data, seed) for seed in range(DRAWS)])
+        _row(data.name, [_trust(data, seed) for seed in range(bench.runs)])
 
 
 def _answered(data: Data, items: Any) -> Any:
@@ -124,7 +123,7 @@ def _curves(data: Data, seed: int) -> tuple[list[float], list[bool]]:
 
 def suggest(bench: Bench, inputs: Inputs) -> None:
     print("   suggest, random and margin sampling at 1, 2, 3, 5 and 8 labels a class; suggest at 3 in one call")
-    results = {data.name: [_curves(data, seed) for seed in range(DRAWS)] for data in inputs.sets}
+    results = {data.name: [_curves(data, seed) for seed in range(bench.runs)] for data in inputs.sets}
     for name, runs in results.items():
         _row(name, [curves for curves, _ in runs])
     _row("mean", [curves for runs in results.values() for curves, _ in runs])

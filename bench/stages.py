@@ -13,7 +13,7 @@ from peer_embed import CHECKPOINTS
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
-IMAGES = 32
+IMAGES = 24
 
 
 def _embedding(bench: Bench, title: str, backbone: str, folder: Path, threads: int, own_kernels: bool = True) -> None:
@@ -45,7 +45,7 @@ def photos(bench: Bench, inputs: Inputs) -> None:
                 bench,
                 f"{backbone}, {size[0] * size[1] / 1e6:.0f} MP, {threads} threads",
                 backbone,
-                inputs.some_images(12, size),
+                inputs.some_images(8, size),
                 threads,
             )
 
