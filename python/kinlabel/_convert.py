@@ -41,7 +41,9 @@ def matrix(features: Any) -> NDArray[np.float32]:
 
 
 def source(items: Any, options: Options) -> Options:
-    paths, ids, fuse = _paths(items), options.pop("ids", None), options.pop("fuse", None) or []
+    paths, ids, fuse = _paths(items), options.pop("ids", None), options.pop("fuse", [])
+    if not _paths(fuse) and fuse is not None and len(fuse):
+        raise ValueError("fuse takes files or backbones here; save an array with numpy.save first")
     if ids is None and _is_pandas(items, "DataFrame"):
         ids = items.index
     if ids is not None and bool(paths) != isinstance(ids, str | os.PathLike):
@@ -68,6 +70,9 @@ def label_text(value: Any) -> str | None:
 
 def texts(values: Any) -> tuple[list[str | None], dict[str, Any]]:
     """Each label as text, and the caller's own value for each text."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "U":
+        # NumPy turns the -1 or NaN among names into text.
+        values = np.where(np.isin(values, ["-1", "nan"]), "", values)
     values = values.tolist() if hasattr(values, "tolist") else list(values)
     text_of = {value: label_text(value) for value in set(values)}
     return list(map(text_of.get, values)), {text: value for value, text in text_of.items() if text is not None}

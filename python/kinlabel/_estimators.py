@@ -98,8 +98,6 @@ class KinlabelClassifier(ClassifierMixin, BaseEstimator):
         # NumPy would turn the -1 in a list of names into text.
         mixed = isinstance(y, list | tuple) and any(isinstance(one, str) for one in y)
         targets = column_or_1d(np.asarray(y, object if mixed else None), warn=True)
-        if targets.dtype.kind == "U":
-            targets = np.where(targets == "-1", "", targets)
         values = _convert.texts(targets)[1]
         check_classification_targets(list(values.values()))
         options = self.get_params()

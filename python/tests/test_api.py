@@ -136,3 +136,22 @@ def test_suggest_and_evaluate():
 def test_the_package_needs_only_numpy():
     code = "import sys, kinlabel; kinlabel.rank([[0.]]); assert not {'sklearn', 'pandas', 'scipy'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_numpys_text_for_minus_one_is_no_class():
+    features, _, labels = clusters()
+    assert kinlabel.classify(features, np.array([["a", "b", "c", -1][label] for label in labels])).classes == [
+        "a",
+        "b",
+        "c",
+    ]
+
+
+def test_a_forked_process_can_work_too():
+    code = """
+import os, numpy as np, kinlabel
+work = lambda: kinlabel.classify(np.random.rand(300, 400), [0, 1] + [None] * 298).probabilities
+work()
+os._exit(os.wait()[1] if os.fork() else len(work()) - 300)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)

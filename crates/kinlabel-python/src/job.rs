@@ -50,7 +50,7 @@ impl Job {
         let result = py.detach(|| {
             std::thread::scope(|scope| {
                 let (working, done) = mpsc::channel::<()>();
-                let worker = scope.spawn(move || (work(job), drop(working)).0);
+                let worker = scope.spawn(move || (job.run.install(|| work(job)), drop(working)).0);
                 while done.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout) {
                     Python::attach(|py| py.check_signals().and_then(|()| watcher.show(py)))
                         .inspect_err(|_| watcher.stop.store(true, Ordering::Relaxed))?;

@@ -47,8 +47,10 @@ impl Predictions {
         self.0.items.iter().map(|item| item.note.as_str()).collect()
     }
 
-    fn probabilities<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f32>> {
-        py.detach(|| self.0.probabilities(0..self.0.ids.len())).into_pyarray(py)
+    fn probabilities<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        // The global threads would be missing in a process that was forked.
+        let run = kinlabel::Run::default().with_threads(std::num::NonZeroUsize::MIN).map_err(raise)?;
+        Ok(py.detach(|| run.install(|| self.0.probabilities(0..self.0.ids.len()))).into_pyarray(py))
     }
 
     fn summary_json(&self) -> String {

@@ -81,7 +81,7 @@ impl Run {
     }
 
     /// Runs `work` on this run's threads.
-    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match &self.pool {
             Some(pool) => pool.install(work),
             // Entering the pool once spares every parallel loop inside a hand-over between threads.

@@ -8,6 +8,7 @@ use ndarray::Array2;
 use super::confidence::{self, Guess};
 use super::cross::{self, HeldOut};
 use super::estimate::{self, ChosenBy, Estimate};
+use super::mean;
 use crate::Result;
 use crate::data::{Labels, Sparse, components};
 use crate::pipeline::Switch;
@@ -79,10 +80,11 @@ fn groups(averaging: &Sparse, unfamiliar: &[bool], labels: &Labels) -> Vec<Vec<u
     let large = components(unfamiliar.len(), links)
         .into_iter()
         .filter(|group| group.len() >= SMALLEST_GROUP.max(unfamiliar.len() / 2000));
-    // Around a wrong label, items are unfamiliar too.
+    // Where labels disagree, items are unfamiliar too; but there, labels are as near as anywhere.
     let beside_label =
-        |row: &&u32| averaging.columns(**row as usize).iter().any(|&other| labels.class(other as usize).is_some());
-    let unreached = large.filter(|group| 2 * group.iter().filter(beside_label).count() < group.len());
+        |row: usize| f64::from(averaging.columns(row).iter().any(|&other| labels.class(other as usize).is_some()));
+    let usual = mean((0..labels.items()).map(beside_label));
+    let unreached = large.filter(|group| mean(group.iter().map(|&row| beside_label(row as usize))) < usual / 2.0);
     let central_first = |group: Vec<u32>| {
         let rows = group.into_iter().map(|row| row as usize);
         rows.sorted_by_key(|&row| std::cmp::Reverse(averaging.columns(row).len())).collect_vec()

@@ -31,6 +31,8 @@ const ID_NAMES: &[&str] = &[
 ];
 const LABEL_NAMES: &[&str] =
     &["label", "labels", "class", "classes", "classname", "species", "category", "target", "tag"];
+/// The column that records how an item came to be labelled.
+pub const CHOSEN_BY: &str = "chosen_by";
 /// How far down a header may lie, below titles and remarks.
 const HEADER_WITHIN: usize = 30;
 
@@ -108,7 +110,7 @@ impl Layout {
                 best.iter().copied().rev().max_by_key(unambiguous).filter(|_| clear).ok_or_else(|| unclear("ids"))?
             }
         };
-        let others = || used.iter().copied().filter(|&column| column != id);
+        let others = || used.iter().copied().filter(|&column| column != id && name(column) != CHOSEN_BY);
         let label = match (label, others().filter(|&column| names_labels(name(column))).at_most_one()) {
             (Some(column), _) | (None, Ok(Some(column))) => column,
             (None, Ok(None)) => others().exactly_one().map_err(|_| unclear("labels"))?,

@@ -7,15 +7,13 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::extension;
-use super::label_columns::{Layout, column_named};
+use super::label_columns::{CHOSEN_BY, Layout, column_named};
 use super::matching::Matcher;
 use super::output::Outputs;
 use super::table::{self, Row, guard, unguard};
 use crate::error::require;
 use crate::{Error, Result};
 
-/// The column that records how an item came to be labelled.
-pub const CHOSEN_BY: &str = "chosen_by";
 const MARK: &str = "\u{feff}";
 
 /// A new state for one item's row.
@@ -45,6 +43,19 @@ fn content(path: &Path) -> Result<Vec<u8>> {
     if path.exists() { fs::read(path).map_err(Error::reading(path)) } else { Ok(Vec::new()) }
 }
 
+/// The names in a new file, given the user's choice of the id and label columns, by name or by number from 1.
+fn new_header(columns: [Option<&str>; 2]) -> Vec<&str> {
+    let numbers = columns.map(|column| column?.parse::<usize>().ok().filter(|number| (1..1000).contains(number)));
+    let mut names = vec![""; numbers.into_iter().flatten().max().unwrap_or(0)];
+    for ((column, number), usual) in columns.into_iter().zip(numbers).zip(["id", "label"]) {
+        match number {
+            Some(number) => names[number - 1] = usual,
+            None => names.push(column.unwrap_or(usual)),
+        }
+    }
+    names
+}
+
 impl<'a> LabelFile<'a> {
     /// Nothing, if the file is of a kind that cannot be rewritten faithfully. A missing file is an empty one.
     pub fn open(path: &'a Path, matcher: &Matcher, columns: [Option<&str>; 2]) -> Result<Option<Self>> {
@@ -54,13 +65,7 @@ impl<'a> LabelFile<'a> {
             .filter(|text| !text.contains('\0') && !text.replace("\r\n", "").contains('\r'));
         let Some(text) = text.filter(|_| ["csv", "tsv", "txt"].contains(&format.as_str())) else { return Ok(None) };
         let text = match text.trim_start_matches(MARK) {
-            text if text.trim().is_empty() => {
-                [columns[0].unwrap_or("id"), columns[1].unwrap_or("label")].join(if format == "tsv" {
-                    "\t"
-                } else {
-                    ","
-                }) + "\n"
-            }
+            text if text.trim().is_empty() => new_header(columns).join(if format == "tsv" { "\t" } else { "," }) + "\n",
             text => text.to_string(),
         };
         let (delimiter, lines) = (table::delimiter(&text), text.split_inclusive('\n').map(String::from).collect());
@@ -81,6 +86,12 @@ impl<'a> LabelFile<'a> {
 
     pub fn lists(&self, item: usize) -> bool {
         self.rows_of.contains_key(&item)
+    }
+
+    /// What the file says of how an item was chosen, whether or not it has a label yet.
+    pub fn chosen_by(&self, item: usize) -> Option<&str> {
+        let column = self.column(CHOSEN_BY)?;
+        self.rows_of.get(&item)?.iter().map(|&row| self.rows[row].cell(column)).find(|cell| !cell.is_empty())
     }
 
     fn line_end(&self) -> &'static str {

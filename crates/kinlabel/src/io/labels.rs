@@ -186,7 +186,9 @@ impl LabelSource {
         let counts = |row: &&Row| {
             let wanted = self.rows == Some(LabelRows::All)
                 || status.is_none_or(|status| row.cell(status).eq_ignore_ascii_case("given"));
-            let repeats_header = layout.header.is_some_and(|header| rows[header].cells == row.cells);
+            let repeats_header = layout.header.is_some_and(|header| {
+                [layout.id, layout.label].iter().all(|&at| rows[header].cell(at) == row.cell(at))
+            });
             wanted && !repeats_header && !row.cell(layout.label).is_empty()
         };
 
@@ -251,14 +253,23 @@ fn folder_claims(ids: &[String], aliases: &[(String, usize)]) -> Vec<Claim<'stat
     ids.iter().zip(0..).chain(aliases.iter().map(|(alias, item)| (alias, *item))).filter_map(claim).collect()
 }
 
+fn tidied(label: &str) -> String {
+    label.split_whitespace().join(" ").nfc().collect()
+}
+
+/// The same for all spellings of one class.
+pub fn spelling_key(label: &str) -> String {
+    let tidy = tidied(label);
+    // In an alphabet, `A` and `a` are two classes.
+    if tidy.chars().count() == 1 { tidy } else { tidy.to_lowercase() }
+}
+
 /// Gives labels that differ only in case, spacing or how accents are stored their commonest spelling.
 fn merge_spellings(claims: &mut [Claim], run: &Run) {
     let mut groups: BTreeMap<String, BTreeMap<String, usize>> = BTreeMap::new();
     let mut key_of = HashMap::new();
     for (label, count) in claims.iter().map(|claim| claim.label.clone()).counts() {
-        let tidy: String = label.split_whitespace().join(" ").nfc().collect();
-        // In an alphabet, `A` and `a` are two classes.
-        let key = if tidy.chars().count() == 1 { tidy.clone() } else { tidy.to_lowercase() };
+        let (tidy, key) = (tidied(&label), spelling_key(&label));
         *groups.entry(key.clone()).or_default().entry(tidy).or_default() += count;
         key_of.insert(label, key);
     }

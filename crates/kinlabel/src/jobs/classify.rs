@@ -6,7 +6,7 @@ use super::results::Destination;
 use super::summary::Summary;
 use crate::Result;
 use crate::data::Predictions;
-use crate::io::label_store::CHOSEN_BY;
+use crate::io::label_columns::CHOSEN_BY;
 use crate::io::labels::LabelSource;
 use crate::io::output::Outputs;
 use crate::model::Model;

@@ -10,7 +10,7 @@ use super::{Job, check_outputs};
 use crate::assess::{self, ChosenBy};
 use crate::data::Labels;
 use crate::error::require;
-use crate::io::label_store::CHOSEN_BY;
+use crate::io::label_columns::CHOSEN_BY;
 use crate::io::labels::LabelSource;
 use crate::io::output::Outputs;
 use crate::io::table;
@@ -115,8 +115,11 @@ pub(super) fn most_useful(
 
 /// Whether a file is there that is more than a list of suggestions that nobody has answered.
 fn holds_answers(path: &Path) -> bool {
-    let unanswered =
-        |rows: table::Rows| rows.skip(1).all(|row| row.is_ok_and(|row| row.cell(1).is_empty() && row.filled() <= 2));
+    let unanswered = |row: table::Row| {
+        let is_header = row.cells == vec!["id", "label", CHOSEN_BY];
+        is_header || (row.width() == 3 && row.cell(1).is_empty() && row.cell(2).parse::<ChosenBy>().is_ok())
+    };
+    let unanswered = |mut rows: table::Rows| rows.all(|row| row.is_ok_and(unanswered));
     path.exists() && !table::rows(path, crate::data::limits::TABLE_BYTES).is_ok_and(unanswered)
 }
 

@@ -39,7 +39,7 @@ pub fn search(points: &Points, items: &[u32], k: usize, recall: f32, seed: u64, 
     let count = items.len().div_ceil(CLUSTER_SIZE.max(k)).min(2 * items.len().isqrt());
     let task = run.task("neighbours", items.len() * 3);
     let mut centres = points.gather(shuffled[..count].iter().map(|&item| item as usize));
-    clusters::improve(points, &shuffled[..items.len().min(32 * count)], &mut centres, 0, 4, &quiet)?;
+    clusters::improve(points, &shuffled[..items.len().min(32 * count)], &mut centres, 4, &quiet)?;
     let centres = clusters::as_blocks(centres.view());
     let most_probes = count.min(MOST_PROBES);
     let ranked = exact::search(&centres, points, items, most_probes, &task)?;

@@ -20,20 +20,13 @@ pub fn members(clusters: usize, cluster_of: &[u32], items: &[u32]) -> Sparse<()>
     Sparse::from_entries(clusters, cluster_of.iter().zip(items).map(|(&cluster, &item)| (cluster, item, ())))
 }
 
-/// Moves `centres` to the means of the `items` nearest them, `rounds` times. The first `fixed` stay where they are.
-pub fn improve(
-    points: &Points,
-    items: &[u32],
-    centres: &mut Array2<f32>,
-    fixed: usize,
-    rounds: usize,
-    task: &Task,
-) -> Result<()> {
+/// Moves `centres` to the means of the `items` nearest them, `rounds` times.
+pub fn improve(points: &Points, items: &[u32], centres: &mut Array2<f32>, rounds: usize, task: &Task) -> Result<()> {
     for _ in 0..rounds {
         let members =
             members(centres.nrows(), &exact::search(&as_blocks(centres.view()), points, items, 1, task)?, items);
         let centres = centres.as_slice_mut().expect("standard layout").par_chunks_mut(points.dimensions());
-        centres.enumerate().skip(fixed).filter(|(cluster, _)| !members.columns(*cluster).is_empty()).for_each(
+        centres.enumerate().filter(|(cluster, _)| !members.columns(*cluster).is_empty()).for_each(
             |(cluster, centre)| {
                 let (members, mut point) = (members.columns(cluster), vec![0.0; centre.len()]);
                 centre.fill(0.0);

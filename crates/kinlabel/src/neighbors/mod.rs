@@ -1,7 +1,7 @@
 //! Nearest neighbours, shared by the projection, the ranked lists and the graphs.
 
 mod approximate;
-pub(crate) mod clusters;
+mod clusters;
 mod copies;
 pub(crate) mod exact;
 mod fuzzy;

@@ -126,4 +126,8 @@ fn suggestions_filled_in_are_labels_and_are_never_written_over() {
         1.0
     );
     crate::common::assert_refused(suggest(), &["already holds labels"]);
+    for content in ["file,notes,species\n4,,oak\n", "oak\nelm\n"] {
+        std::fs::write(&path, content).unwrap();
+        crate::common::assert_refused(suggest(), &["already holds labels"]);
+    }
 }

@@ -71,3 +71,34 @@ fn a_review_goes_from_no_labels_to_predictions() {
     assert_eq!(state()["page"]["labels"], serde_json::json!((0..60).map(|item| item % 3).collect::<Vec<_>>()));
     assert_eq!(review.neighbors(59)[0].0 % 3, 2);
 }
+
+#[test]
+fn any_file_that_could_be_read_can_still_be_read_after_a_save() {
+    let folder = tempfile::tempdir().unwrap();
+    for content in [
+        "image,breed\n0,oak\n1,elm\n",
+        "id,label\n0,oak\nid,label\n1,elm\n",
+        "0\toak\n1\telm",
+        "Trees\n\nid,label\n0,oak\n1,elm\n",
+    ] {
+        let review = open(&write(&folder, "labels.csv", content));
+        review.answer(&[answer(2, "", "yew")]).unwrap();
+        assert!(review.export().unwrap().starts_with("60 items in 3 classes: 3 given"), "{content}");
+    }
+}
+
+#[test]
+fn an_audit_item_stays_one_and_a_new_file_takes_numbered_columns() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(&folder, "labels.csv", "id,label,chosen_by\n4,,random\n");
+    open(&path).answer(&[answer(4, "", "oak")]).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "id,label,chosen_by\n4,oak,random\n");
+
+    let path = folder.path().join("new.csv");
+    let source =
+        LabelSource { id_column: Some("2".into()), label_column: Some("1".into()), ..LabelSource::file(&path) };
+    let review =
+        Job::default().review(clusters(60, 3, 0.3, 1).into(), &source, Destination::new(folder.path())).unwrap();
+    review.answer(&[answer(4, "", "oak")]).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "label,id,chosen_by\noak,4,review\n");
+}

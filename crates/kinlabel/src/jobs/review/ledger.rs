@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::assess::ChosenBy;
 use crate::error::{invalid, require};
-use crate::io::label_store::{CHOSEN_BY, Edit, LabelFile};
-use crate::io::labels::{Annotations, LabelSource};
+use crate::io::label_columns::CHOSEN_BY;
+use crate::io::label_store::{Edit, LabelFile};
+use crate::io::labels::{Annotations, LabelSource, spelling_key};
 use crate::io::matching::Matcher;
 use crate::pipeline::input::Listing;
 use crate::{Result, Run};
@@ -116,16 +117,14 @@ impl Ledger {
     /// Saves each edit if its item still has the label beside it, and returns those that undo them.
     fn save(
         &self,
-        edits: impl Fn(&Annotations) -> Vec<(Edit, String)>,
+        edits: impl Fn(&LabelFile) -> Vec<(Edit, String)>,
         listing: &Listing,
         run: &Run,
     ) -> Result<Vec<(Edit, String)>> {
         let (file, now, others) =
             (self.writable(listing)?, self.read(listing, run)?, self.read_from(1, listing, run)?.labels);
-        let edits = edits(&now);
-        let alike = |a: &str, b: &str| {
-            a.split_whitespace().map(str::to_lowercase).eq(b.split_whitespace().map(str::to_lowercase))
-        };
+        let edits = edits(&file);
+        let alike = |a: &str, b: &str| if self.source.exact { a == b } else { spelling_key(a) == spelling_key(b) };
         for (Edit { item, label, .. }, was) in &edits {
             let (id, found) = (&listing.ids[*item], now.labels.name(*item).unwrap_or_default());
             require!(
@@ -152,19 +151,17 @@ impl Ledger {
                 "the class name {label:?} holds a control character; type it on one line"
             );
         }
-        let edit = |now: &Annotations, answer: &Answer| {
-            // A corrected label keeps its origin: an audit sample stays whole.
-            let chosen_by = now.extra[answer.item]
-                .clone()
-                .or(now.labels.class(answer.item).map(|_| String::new()))
-                .unwrap_or(answer.chosen_by.to_string());
+        let edit = |file: &LabelFile, answer: &Answer| {
+            // A label keeps its origin, so that an audit sample stays whole.
+            let usual = if answer.was.is_empty() { answer.chosen_by.into() } else { "" };
+            let chosen_by = file.chosen_by(answer.item).unwrap_or(usual).to_string();
             (
                 Edit { item: answer.item, label: answer.label.trim().into(), chosen_by, removes_row: false },
                 answer.was.clone(),
             )
         };
         let undo = self.save(
-            |now| answers.iter().unique_by(|answer| answer.item).map(|answer| edit(now, answer)).collect(),
+            |file| answers.iter().unique_by(|answer| answer.item).map(|answer| edit(file, answer)).collect(),
             listing,
             run,
         )?;
@@ -174,8 +171,10 @@ impl Ledger {
 
     /// Takes back the latest change, and returns each of its items with the label that it has again.
     pub fn undo(&mut self, listing: &Listing, run: &Run) -> Result<Vec<(usize, String)>> {
-        let edits = self.history.pop().ok_or_else(|| invalid!("there is nothing to undo"))?;
+        // It stays the latest until it is undone, so that a second try cannot undo another.
+        let edits = self.history.last().ok_or_else(|| invalid!("there is nothing to undo"))?.clone();
         self.save(|_| edits.clone(), listing, run)?;
+        self.history.pop();
         Ok(edits.into_iter().map(|(edit, _)| (edit.item, edit.label)).collect())
     }
 }

@@ -114,7 +114,9 @@ impl Review {
             let (predictions, summary, highlights) = if labels.classes().len() >= 2 {
                 let Outcome { predictions, summary, highlights, .. } =
                     outcome::conclude(collection, &annotations, settings, run)?;
-                (predictions, summary, highlights)
+                let later = (settings.estimate == Switch::Off)
+                    .then(|| "Export makes one, and lists the labels that look wrong".into());
+                (predictions, Summary { no_estimate: later.or(summary.no_estimate), ..summary }, highlights)
             } else {
                 let predictions = self.unpredicted(&labels);
                 let summary = Summary {
