@@ -78,6 +78,18 @@ def texts(values: Any) -> tuple[list[str | None], dict[str, Any]]:
     return list(map(text_of.get, values)), {text: value for value, text in text_of.items() if text is not None}
 
 
+def _frame_pairs(frame: Any, id_column: str | None, label_column: str, rows: str | None) -> list[tuple[Any, Any]]:
+    if not {id_column or label_column, label_column} <= set(frame.columns):
+        raise ValueError(f"the labels have the columns {list(frame.columns)}; name two with id_column and label_column")
+    if "status" in frame and frame["status"].isin(["predicted", "unsure"]).any() and rows != "all":
+        if rows != "given":
+            raise ValueError(
+                'these are predictions, and guesses must not pass for labels; use label_rows="given" or "all"'
+            )
+        frame = frame[frame["status"] == "given"]
+    return list(zip(frame.get(id_column or "id", frame.index), frame[label_column], strict=True))
+
+
 def labels(given: Any, items: Options, options: Options) -> tuple[Options, dict[str, Any]]:
     fields: Options = {"files": [], "by_id": [], "by_position": None, "rows": options.pop("label_rows", None)}
     fields |= {"from_folders": options.pop("labels_from_folders", False), "exact": options.pop("exact_labels", False)}
@@ -85,14 +97,18 @@ def labels(given: Any, items: Options, options: Options) -> tuple[Options, dict[
     pairs: list[tuple[Any, Any]] | None
     columns = {name: options.pop(name, None) for name in ("id_column", "label_column")}
     if _is_pandas(given, "DataFrame"):
-        names = [columns["id_column"] or "id", columns["label_column"] or "label"]
-        if not set(names) <= set(given.columns):
-            raise ValueError(
-                f"the labels have the columns {list(given.columns)}; name two with id_column and label_column"
-            )
-        pairs, columns = list(zip(given[names[0]], given[names[1]], strict=True)), dict.fromkeys(columns)
+        pairs = _frame_pairs(given, columns["id_column"], columns["label_column"] or "label", fields["rows"])
+        columns, fields["rows"] = dict.fromkeys(columns), None
     elif _is_pandas(given, "Series"):
         by_position = items["array"] is not None and items["ids"] is None and len(given) == len(items["array"])
+        if (
+            by_position
+            and (index := given.index.tolist()) != (rows := list(range(len(given))))
+            and set(index) == set(rows)
+        ):
+            raise ValueError(
+                "the labels' index is the row numbers in another order; pass labels.to_numpy() or labels.to_dict()"
+            )
         pairs = None if by_position else list(given.items())
     else:
         pairs = list(given.items()) if isinstance(given, Mapping) else None

@@ -155,3 +155,13 @@ work()
 os._exit(os.wait()[1] if os.fork() else len(work()) - 300)
 """
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+def test_labels_that_could_mean_two_things_are_refused():
+    features, truth, labels = clusters()
+    with pytest.raises(ValueError, match="another order"):
+        kinlabel.classify(features, pd.Series(truth).sort_values())
+    earlier = kinlabel.classify(features, labels).to_pandas()
+    with pytest.raises(ValueError, match="guesses"):
+        kinlabel.classify(features, earlier)
+    assert kinlabel.classify(features, earlier, label_rows="given").summary["counts"]["given"] == 12

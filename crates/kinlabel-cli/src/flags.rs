@@ -40,11 +40,13 @@ impl<C: Runs> Args for Options<C> {
                 .value_name("VALUE")
                 .help_heading("Method")
                 .allow_negative_numbers(true);
+            let lists =
+                if C::COMMAND == Command::Evaluate && option.in_grid { "; takes a comma-separated list" } else { "" };
             match option.values {
-                [] => arg.help(option.help),
+                [] => arg.help(format!("{}{lists}", option.help)),
                 // A grid's lists are split by the library.
                 values if C::COMMAND == Command::Evaluate => {
-                    arg.help(format!("{} [values: {}]", option.help, values.join(", ")))
+                    arg.help(format!("{}{lists} [values: {}]", option.help, values.join(", ")))
                 }
                 values => arg.help(option.help).value_parser(PossibleValuesParser::new(values)).ignore_case(true),
             }

@@ -90,3 +90,19 @@ fn without_a_network_the_error_says_how_to_use_a_local_folder() {
         "{output:?}"
     );
 }
+
+#[test]
+fn corrections_and_another_files_ids_are_not_lost() {
+    let sandbox = Sandbox::new(10);
+    sandbox.run(CLASSIFY);
+    sandbox.run(CLASSIFY);
+    sandbox.write("kinlabel-out/predictions.csv", "corrected");
+    sandbox.run(CLASSIFY);
+    assert_eq!(sandbox.read("kinlabel-out/predictions-edited-1.csv"), "corrected");
+
+    sandbox.run("embed photos --backbone tiny -o f.npy");
+    sandbox.run("rank f.npy -o f.txt");
+    assert!(sandbox.read("f.npy.about.json").contains("tiny"));
+    sandbox.write("other.csv", "1.5,2\n3,4\n");
+    sandbox.refuses("rank other.csv -o f.txt", "ids of f.npy");
+}

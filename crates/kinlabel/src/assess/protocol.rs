@@ -74,8 +74,8 @@ impl Protocol {
             );
             require!(per_class > 0, "per-class is 0; use at least 1");
             require!(
-                labels.labelled().count() > labels.classes().len(),
-                "each class has one labelled item, so none is left to test; label more"
+                labels.members().iter().any(|members| members.len() > per_class),
+                "no class has more than {per_class} labelled items, so none is left to test; lower --per-class"
             );
             let draw = |repeat: usize| Trial {
                 repeat,

@@ -1,4 +1,4 @@
-//! `<stem>.about.json`: what a stage's output cannot say itself.
+//! `<file>.about.json`: what a stage's output cannot say itself.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::bytes;
 use super::output::Outputs;
 use crate::Result;
-use crate::cache::Key;
 use crate::data::{Shard, limits};
 use crate::error::{invalid, require};
 
@@ -28,11 +27,11 @@ pub struct About {
 }
 
 pub fn beside(file: &Path) -> PathBuf {
-    file.with_extension("about.json")
+    file.with_added_extension("about.json")
 }
 
 pub fn hash(ids: &[String], first_row: &[f32]) -> String {
-    Key::new("about 1", &(ids, first_row)).hex()
+    blake3::hash(&postcard::to_stdvec(&(ids, first_row)).expect("plain data")).to_string()
 }
 
 impl About {

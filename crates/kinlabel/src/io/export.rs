@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::{Error, Result};
 
 /// Holds the class folders of the `unsure` items.
-const UNSURE: &str = "_unsure";
+pub const UNSURE: &str = "_unsure";
 
 /// Refuses a folder that holds anything but an earlier export, since it will be replaced.
 pub fn check(folder: &Path) -> Result<()> {

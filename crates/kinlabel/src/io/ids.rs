@@ -75,5 +75,14 @@ pub fn check_writable(ids: &[String]) -> Result<()> {
 
 pub fn write_beside(array: &Path, ids: &[String], outputs: &mut Outputs) -> Result<()> {
     check_writable(ids)?;
+    let others = ["npy", "txt", "safetensors"].map(|format| array.with_extension(format));
+    if let Some(other) = others.iter().find(|other| *other != array && other.exists()) {
+        require!(
+            find(other, None)?.is_none_or(|(theirs, _)| theirs == ids),
+            "{} holds the ids of {}, which would be lost; choose another name for the output",
+            beside(array).display(),
+            other.display()
+        );
+    }
     outputs.add(&beside(array), |out| ids.iter().try_for_each(|id| writeln!(out, "{id}")))
 }

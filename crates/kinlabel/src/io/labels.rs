@@ -99,6 +99,18 @@ impl LabelSource {
         for path in &self.files {
             claims.extend(self.file_claims(path, &matcher, ids.len(), extra).map_err(|error| error.in_file(path))?);
         }
+        for (path, beside) in self.files.iter().map(|path| (path, review_beside(path))) {
+            if beside.exists() && !self.files.contains(&beside) {
+                run.notice(format!(
+                    "the labels that `review` added to {} are in {}; pass that file to use them",
+                    path.display(),
+                    beside.display()
+                ));
+            }
+        }
+        if 2 * claims.iter().filter(|claim| claim.label == "-1").count() > claims.len() {
+            run.notice("most labels are -1, which in a table is a class; leave the cell empty for an unlabelled item");
+        }
         if !self.exact {
             merge_spellings(&mut claims, run);
         }
@@ -229,6 +241,11 @@ impl LabelSource {
     }
 }
 
+/// Where `review` saves labels when it cannot rewrite `file`.
+pub fn review_beside(file: &Path) -> PathBuf {
+    file.with_extension("review.csv")
+}
+
 /// Labels without ids: one for each item, in order.
 fn claims_by_position(path: Option<&Path>, labels: Vec<(u64, String)>, items: usize) -> Result<Vec<Claim<'_>>> {
     require!(
@@ -247,7 +264,8 @@ fn claims_by_position(path: Option<&Path>, labels: Vec<(u64, String)>, items: us
 fn folder_claims(ids: &[String], aliases: &[(String, usize)]) -> Vec<Claim<'static>> {
     let claim = |(id, item): (&String, usize)| {
         let folder = id.split_once('/')?.0;
-        let unlabelled = ["", "unlabelled", "unlabeled"].contains(&folder.trim().to_lowercase().as_str());
+        let unlabelled =
+            ["", "unlabelled", "unlabeled", super::export::UNSURE].contains(&folder.trim().to_lowercase().as_str());
         (!unlabelled).then(|| Claim { item, label: folder.into(), extra: None, origin: None })
     };
     ids.iter().zip(0..).chain(aliases.iter().map(|(alias, item)| (alias, *item))).filter_map(claim).collect()

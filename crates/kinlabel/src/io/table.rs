@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{bytes, extension, parquet};
 use crate::Result;
-use crate::error::invalid;
+use crate::error::{invalid, require};
 
 pub struct Row {
     /// Counting from 1, as an editor or spreadsheet shows it.
@@ -92,12 +92,13 @@ pub fn text_rows(text: String) -> Rows {
     }))
 }
 
-/// The rows of the first sheet that holds a table.
+/// The rows of the first sheet that holds a table, and of each further one with the same header.
 fn sheet_rows(path: &Path) -> Result<Vec<Row>> {
     let unreadable =
         |error| invalid!("{} cannot be read as a spreadsheet ({error}); save it again, or as CSV", path.display());
     let bytes = bytes::read(path)?;
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&*bytes)).map_err(unreadable)?;
+    let mut all: Vec<Row> = Vec::new();
     for name in workbook.sheet_names() {
         let sheet = workbook.worksheet_range(&name).map_err(unreadable)?;
         let lines = u64::from(sheet.start().unwrap_or_default().0) + 1..;
@@ -106,11 +107,17 @@ fn sheet_rows(path: &Path) -> Result<Vec<Row>> {
             cells: cells.iter().map(ToString::to_string).collect(),
         };
         let rows: Vec<Row> = lines.zip(sheet.rows()).map(row).collect();
-        if rows.iter().filter(|row| row.filled() > 1).count() > 1 {
-            return Ok(rows);
+        let header = |rows: &[Row]| rows.iter().position(|row| row.filled() > 1);
+        match (header(&all), header(&rows)) {
+            (None, _) if rows.iter().filter(|row| row.filled() > 1).count() > 1 => all = rows,
+            (Some(first), Some(own)) if all[first].cells == rows[own].cells => {
+                all.extend(rows.into_iter().skip(own + 1))
+            }
+            _ => {}
         }
     }
-    Err(invalid!("no sheet of {} holds a table with two columns", path.display()))
+    require!(!all.is_empty(), "no sheet holds a table with two filled columns");
+    Ok(all)
 }
 
 /// Whether a `status` column shows the table to be our own predictions.

@@ -1,6 +1,6 @@
 //! The files that `classify` and `predict` write.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::check_outputs;
 use super::summary::Summary;
@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::io::output::Outputs;
 use crate::io::{export, predictions};
 use crate::pipeline::input::Listing;
-use crate::{Result, Run};
+use crate::{Error, Result, Run};
 
 choices! {
     /// The format of the predictions and the probabilities.
@@ -79,6 +79,19 @@ impl Destination {
         Ok(())
     }
 
+    /// Predictions that are younger than their summary were corrected by hand, so they get a copy that stays.
+    fn keep_corrections(&self, run: &Run) -> Result<()> {
+        let (table, changed) =
+            (self.table("predictions"), |path: &Path| path.metadata().and_then(|about| about.modified()).ok());
+        if changed(&self.folder.join("summary.json")).is_some_and(|summary| changed(&table) > Some(summary)) {
+            let mut copies = (1..).map(|number| self.table(&format!("predictions-edited-{number}")));
+            let copy = copies.find(|copy| !copy.exists()).expect("there is no last name");
+            std::fs::copy(&table, &copy).map_err(Error::writing(&copy))?;
+            run.notice(format!("{} had been changed, and is kept as {}", table.display(), copy.display()));
+        }
+        Ok(())
+    }
+
     /// Writes the results together with the files that `outputs` already holds.
     pub(super) fn write(
         &self,
@@ -89,6 +102,7 @@ impl Destination {
         run: &Run,
     ) -> Result<()> {
         let task = run.task("write", 0);
+        self.keep_corrections(run)?;
         predictions::write(&self.table("predictions"), predictions, &mut outputs)?;
         if self.probabilities {
             predictions::write_probabilities(&self.table("probabilities"), predictions, &mut outputs)?;

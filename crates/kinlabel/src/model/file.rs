@@ -41,8 +41,9 @@ fn damaged(cause: impl std::fmt::Display) -> crate::Error {
 }
 
 impl Model {
-    /// Reads a model file.
+    /// Reads a model file, or the one in a folder of results.
     pub fn load(path: &Path) -> Result<Self> {
+        let path = &if path.is_dir() { path.join("model.kinlabel") } else { path.into() };
         Self::from_bytes(&bytes::read(path)?).map_err(|error| error.in_file(path))
     }
 

@@ -9,7 +9,7 @@ use crate::assess::ChosenBy;
 use crate::error::{invalid, require};
 use crate::io::label_columns::CHOSEN_BY;
 use crate::io::label_store::{Edit, LabelFile};
-use crate::io::labels::{Annotations, LabelSource, spelling_key};
+use crate::io::labels::{Annotations, LabelSource, review_beside, spelling_key};
 use crate::io::matching::Matcher;
 use crate::pipeline::input::Listing;
 use crate::{Result, Run};
@@ -40,7 +40,7 @@ impl Ledger {
             invalid!("review needs a file to save labels in; give --labels, which may name a new .csv file")
         })?;
         let mut ledger = Self { source: source.clone(), history: Vec::new() };
-        ledger.read(listing, run)?;
+        ledger.read(listing, &Run::default())?;
         if ledger.file(listing)?.is_none() {
             require!(first.exists(), "cannot start a labels file named {}; end its name with .csv", first.display());
             ledger.move_beside(first, listing, run)?;
@@ -53,7 +53,7 @@ impl Ledger {
     fn move_beside(&mut self, original: &Path, listing: &Listing, run: &Run) -> Result<()> {
         let own = LabelSource { files: vec![original.into()], from_folders: false, ..self.source.clone() };
         let (own, beside) =
-            (own.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), run)?, original.with_extension("review.csv"));
+            (own.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), &Run::default())?, review_beside(original));
         if self.source.files.len() == 1 {
             (self.source.id_column, self.source.label_column) = (None, None);
         }
