@@ -9,6 +9,8 @@ use super::mean;
 use crate::data::{Labels, choices};
 
 const FEWEST_TESTS: usize = 20;
+/// Near-copies of labelled items are confident too, and must not lift the estimate far.
+const MOST_RISE: f64 = 0.03;
 /// Wilson's 95% interval, widened: folds share their training labels, and each has fewer than the final fit.
 const NORMAL_QUANTILE: f64 = 1.96 * 1.3;
 
@@ -102,8 +104,8 @@ pub fn estimate<'a>(
     if unlabelled.peek().is_some() {
         // The held-out items may be easier or harder than the rest, and their confidence shows by how much.
         let sure = mean(unlabelled);
-        accuracy =
-            (accuracy + sure - mean(cases.iter().map(|case| f64::from(confidence(&case.guess))))).clamp(0.0, 1.0);
+        let shift = sure - mean(cases.iter().map(|case| f64::from(confidence(&case.guess))));
+        accuracy = (accuracy + shift.min(MOST_RISE)).clamp(0.0, 1.0);
         if validation.flatters && !audited {
             accuracy = accuracy.min(accuracy.midpoint(sure));
         }
