@@ -64,7 +64,7 @@ def test_transparency_lies_on_white():
 
 @pytest.mark.parametrize(
     ("dtype", "scale", "format"),
-    [(np.uint16, 257, "PNG"), (np.uint16, 16, "TIFF"), (np.float32, 1 / 255, "TIFF"), (np.float32, 40, "TIFF")],
+    [(np.uint16, 257, "PNG"), (np.uint16, 16, "TIFF"), (np.float32, 1 / 255, "TIFF"), (np.float32, 999, "TIFF")],
 )
 def test_deep_grey_is_scaled_not_clipped(dtype, scale, format):
     grey = np.array(PICTURE.convert("L"))
