@@ -22,7 +22,7 @@ const RECALL_SAMPLE: usize = 384;
 /// Items without any structure would otherwise cost as much as an exact search.
 const MOST_PROBES: usize = 96;
 /// Neighbours and probes in memory at once.
-const SLAB_ENTRIES: usize = 1 << 24;
+const SLAB_ENTRIES: usize = 1 << 22;
 
 struct Index<'a, 'f> {
     points: &'a Points<'f>,
