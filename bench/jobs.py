@@ -210,7 +210,6 @@ def files(bench: Bench, inputs: Inputs) -> None:
 
 def overhead(bench: Bench, inputs: Inputs) -> None:
     """The same call from Python and from Rust, on features in memory."""
-    process("cargo", "build", "--release", "--example", "call", "--manifest-path", HERE.parent / "Cargo.toml")
     tiny = Data("tiny", inputs.small.features[::8, :64].copy(), inputs.small.classes[::8])
     for data in (tiny, inputs.medium, inputs.large):
         labels, calls = data.draw(each=3), 1 if data is inputs.large else 9
