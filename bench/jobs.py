@@ -6,6 +6,7 @@ import subprocess
 import sys
 import urllib.request
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -148,11 +149,15 @@ def review(bench: Bench, inputs: Inputs) -> None:
     (WORK / "review.csv").write_text(
         "id,label\n" + "".join(f"{item},{labels[item]}\n" for item in np.flatnonzero(labels >= 0))
     )
-    with subprocess.Popen(
-        list(map(str, bench.line("review", data.files()[0], "--labels", WORK / "review.csv", "--out", OUT))),
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as server:
+    with (
+        subprocess.Popen(
+            list(map(str, bench.line("review", data.files()[0], "--labels", WORK / "review.csv", "--out", OUT))),
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as server,
+        ExitStack() as stack,
+    ):
+        stack.callback(server.kill)
         assert server.stdout
         address = server.stdout.readline().split()[1]
         update = timed(
@@ -163,7 +168,6 @@ def review(bench: Bench, inputs: Inputs) -> None:
             {"ours": update},
             {"LabelSpreading": timed(lambda: LabelSpreading("knn", n_jobs=bench.threads).fit(data.features, labels))},
         )
-        server.kill()
 
 
 def files(bench: Bench, inputs: Inputs) -> None:

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -35,8 +36,8 @@ pub fn serve(listener: TcpListener, review: Review) -> Result<()> {
                     work(move || review.answer(&answers).map(Json))
                 }),
             )
-            .route("/undo", post(|State(review): Shared| work(move || review.undo().map(Json))))
-            .route("/export", post(|State(review): Shared| work(move || review.export().map(Json))))
+            .route("/undo", post(|State(review): Shared, _: Bytes| work(move || review.undo().map(Json))))
+            .route("/export", post(|State(review): Shared, _: Bytes| work(move || review.export().map(Json))))
             .route(
                 "/neighbors/{item}",
                 get(|State(review): Shared, Path(item): Path<usize>| work(move || Ok(Json(review.neighbors(item))))),
@@ -93,7 +94,8 @@ async fn work<T: IntoResponse + Send + 'static>(work: impl FnOnce() -> Result<T>
     }
 }
 
-async fn update(State(review): Shared) -> Response {
+/// A body that is left unread would reset the connection, and cut the answer short.
+async fn update(State(review): Shared, _: Bytes) -> Response {
     work(move || review.update().map(|json| ([(header::CONTENT_TYPE, "application/json")], json))).await
 }
 
