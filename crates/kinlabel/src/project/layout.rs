@@ -34,6 +34,7 @@ struct Epoch<'a> {
     shuffled: &'a [Vec<f32>],
     seed: u32,
     rate: f32,
+    repulsion: f32,
     /// The share of each force that Adam's two averages take in.
     blend: [f32; 2],
 }
@@ -76,12 +77,14 @@ pub fn optimize(
                 .for_each(|(axis, values)| values[at] = positions[point * dimensions + axis]);
         }
         let blend = [0.9f32, 0.99].map(|decay| (1.0 - decay) / (1.0 - decay.powi(number as i32 + 1)));
+        let progress = number as f32 / epochs as f32;
         let epoch = Epoch {
             curve,
             positions: &positions,
             shuffled: &shuffled,
             seed: random.u32(..),
-            rate: rate(number, epochs),
+            rate: rate(progress, epochs),
+            repulsion: repulsion(progress),
             blend,
         };
         let work =
@@ -104,8 +107,16 @@ pub fn optimize(
     Ok(layout)
 }
 
-fn rate(epoch: usize, epochs: usize) -> f32 {
-    0.5 * (1.0 - epoch as f32 / epochs as f32)
+/// Large early steps shake loose the pieces that start on the wrong side of a cluster. A short run has less time to
+/// settle again, so it starts more gently.
+fn rate(progress: f32, epochs: usize) -> f32 {
+    (epochs as f32 / 250.0).clamp(0.5, 2.0) * (1.0 - progress).powi(2)
+}
+
+/// Pushes grow over the first half, so that a small piece reaches the cluster that it is linked to before others bar
+/// the way. This is t-SNE's early exaggeration.
+fn repulsion(progress: f32) -> f32 {
+    (2.0 * progress).min(1.0)
 }
 
 impl Pack {
@@ -162,7 +173,7 @@ impl Epoch<'_> {
             ends,
             crowd: self.shuffled,
             pushers: &pushers,
-            push: &pack.push,
+            push: &pack.push.map(|push| push * self.repulsion),
             out: forces,
         }
         .run();

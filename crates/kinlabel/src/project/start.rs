@@ -12,8 +12,8 @@ use crate::neighbors::Points;
 
 const SAMPLE: usize = 1024;
 const SMOOTHING_STEPS: usize = 30;
-/// umap-learn starts within a square of side 10.
-const SPREAD: f32 = 3.0;
+/// The deviation on each axis, about that of umap-learn's finished layouts. Adam's steps would not widen a narrow start.
+const SPREAD: f32 = 8.0;
 
 pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) -> Array2<f32> {
     let mut sample = points.gather(factor::sample(points.len(), SAMPLE));
@@ -24,7 +24,8 @@ pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) 
         let rows = points.gather(96 * band..96 * band + out.nrows());
         packed.multiply(rows.view(), out.slice_move(s![.., ..axes.ncols()]), false);
     });
-    let averaging = graph.with_loops().averaging();
+    // Edges count alike: those that leave a tight clump weigh almost nothing, yet they say where it belongs.
+    let averaging = graph.map(|_, _, _| 1.0).with_loops().averaging();
     for _ in 0..SMOOTHING_STEPS {
         layout = sparse::product(&averaging, layout.view());
     }
