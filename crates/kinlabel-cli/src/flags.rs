@@ -129,7 +129,7 @@ impl<C: Runs> JobFlags<C> {
 
 #[derive(Args)]
 pub struct ItemFlags {
-    /// A folder of images, a features file (.npy, .npz, .csv, .tsv, .parquet, .safetensors), or the shards of one
+    /// A folder of images, some image files, a features file (.npy, .npz, .csv, .tsv, .parquet, .safetensors), or the shards of one
     #[arg(required = true, value_name = "INPUT")]
     paths: Vec<PathBuf>,
     /// The ids of a features file's rows, one to a line

@@ -35,7 +35,12 @@ fn a_folder_is_labelled_and_its_run_can_be_repeated_and_its_model_used() {
     assert_eq!(sandbox.read("kinlabel-out/predictions.csv"), predictions);
     fs::remove_file(sandbox.path("photos/010-empty.jpg")).unwrap();
     sandbox.run("predict kinlabel-out/model.kinlabel photos --out new");
-    assert!(labels_are_right(&sandbox.read("new/predictions.csv")));
+    let new = sandbox.read("new/predictions.csv");
+    assert!(labels_are_right(&new));
+    sandbox.run("predict kinlabel-out/model.kinlabel photos/007.png photos/004.png --out two");
+    let row = |name: &str| format!("photos/{}\n", new.lines().find(|line| line.starts_with(name)).unwrap());
+    assert!(sandbox.read("two/predictions.csv").ends_with(&(row("007.png") + &row("004.png"))));
+    sandbox.refuses("predict kinlabel-out/model.kinlabel photos/007.png photos/none.png --out two", "none.png");
     sandbox
         .write("tiny/preprocessor_config.json", &sandbox.read("tiny/preprocessor_config.json").replace("0.485", "0.1"));
     sandbox.refuses("predict kinlabel-out/model.kinlabel photos --out new", "other weights or preprocessing");

@@ -96,9 +96,15 @@ fn corrections_and_another_files_ids_are_not_lost() {
     let sandbox = Sandbox::new(10);
     sandbox.run(CLASSIFY);
     sandbox.run(CLASSIFY);
+    assert!(!sandbox.path("kinlabel-out/predictions-earlier-1.csv").exists());
+    let predictions = sandbox.read("kinlabel-out/predictions.csv");
     sandbox.write("kinlabel-out/predictions.csv", "corrected");
+    let corrected = fs::File::options().write(true).open(sandbox.path("kinlabel-out/predictions.csv")).unwrap();
+    corrected.set_modified(std::time::UNIX_EPOCH).unwrap();
     sandbox.run(CLASSIFY);
-    assert_eq!(sandbox.read("kinlabel-out/predictions-edited-1.csv"), "corrected");
+    assert_eq!(sandbox.read("kinlabel-out/predictions-earlier-1.csv"), "corrected");
+    sandbox.run("predict kinlabel-out/model.kinlabel photos/005.png");
+    assert_eq!(sandbox.read("kinlabel-out/predictions-earlier-2.csv"), predictions);
 
     sandbox.run("embed photos --backbone tiny -o f.npy");
     sandbox.run("rank f.npy -o f.txt");

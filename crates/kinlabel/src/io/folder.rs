@@ -88,6 +88,14 @@ pub fn list(root: &Path, run: &Run) -> Result<ImageFolder> {
     Ok(folder)
 }
 
+/// Images that were named one by one, in that order. Each has its path as its id.
+pub fn named(paths: &[PathBuf]) -> Result<ImageFolder> {
+    let paths = paths.iter().unique().cloned().collect_vec();
+    paths.iter().try_for_each(|path| fs::metadata(path).map(drop).map_err(Error::reading(path)))?;
+    let ids = paths.iter().map(|path| readable(path.as_os_str().as_encoded_bytes())).collect();
+    Ok(ImageFolder { ids, paths, ..ImageFolder::default() })
+}
+
 impl Walk {
     fn folder(&mut self, prefix: &str, path: &Path, real: PathBuf, run: &Run) -> std::io::Result<()> {
         self.visited.insert(real.clone());

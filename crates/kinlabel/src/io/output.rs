@@ -41,6 +41,11 @@ impl Outputs {
         self.add(path, |out| io::Write::write_all(out, bytes.as_ref()))
     }
 
+    /// Where the file that was added last waits.
+    pub fn latest(&self) -> &Path {
+        self.0.last().expect("a file was added").0.path()
+    }
+
     /// Whether the existing file at `path` is to be replaced.
     pub fn holds(&self, path: &Path) -> bool {
         fs::canonicalize(path).is_ok_and(|real| self.0.iter().any(|(_, target)| *target == real))

@@ -68,7 +68,7 @@ impl Job {
                         report::collection(&collection, &layout, &predictions, &summary, &highlights, run)?,
                     )?;
                 }
-                out.write(&predictions, &mut summary, &collection.listing, outputs, run)?;
+                out.write("classify", &predictions, &mut summary, &collection.listing, outputs, run)?;
             }
             Ok(Classification { predictions, summary, settings, model })
         })

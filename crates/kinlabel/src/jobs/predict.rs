@@ -48,7 +48,9 @@ impl Job {
                 Predictions { ids: listing.ids.clone(), classes: model.classes().to_vec(), items: all, raw, row_of };
             let mut summary = Summary::new(&predictions, listing.passed_over);
             summary.note(run);
-            out.iter().try_for_each(|out| out.write(&predictions, &mut summary, &listing, Outputs::default(), run))?;
+            out.iter().try_for_each(|out| {
+                out.write("predict", &predictions, &mut summary, &listing, Outputs::default(), run)
+            })?;
             Ok((predictions, summary))
         })
     }

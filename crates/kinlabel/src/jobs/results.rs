@@ -1,9 +1,9 @@
 //! The files that `classify` and `predict` write.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::check_outputs;
-use super::summary::Summary;
+use super::summary::{Origin, Summary};
 use crate::data::{Predictions, choices};
 use crate::error::require;
 use crate::io::output::Outputs;
@@ -79,15 +79,19 @@ impl Destination {
         Ok(())
     }
 
-    /// Predictions that are younger than their summary were corrected by hand, so they get a copy that stays.
-    fn keep_corrections(&self, run: &Run) -> Result<()> {
-        let (table, changed) =
-            (self.table("predictions"), |path: &Path| path.metadata().and_then(|about| about.modified()).ok());
-        if changed(&self.folder.join("summary.json")).is_some_and(|summary| changed(&table) > Some(summary)) {
-            let mut copies = (1..).map(|number| self.table(&format!("predictions-edited-{number}")));
+    /// Keeps a copy of the earlier predictions, unless they are just as the same command left them.
+    fn keep_earlier(&self, new: &Origin, run: &Run) -> Result<()> {
+        let table = self.table("predictions");
+        if !table.exists() {
+            return Ok(());
+        }
+        let found = Origin::of(&new.command, &table)?;
+        if found != *new && Some(found) != Origin::recorded_in(&self.folder.join("summary.json")) {
+            let mut copies = (1..).map(|number| self.table(&format!("predictions-earlier-{number}")));
             let copy = copies.find(|copy| !copy.exists()).expect("there is no last name");
             std::fs::copy(&table, &copy).map_err(Error::writing(&copy))?;
-            run.notice(format!("{} had been changed, and is kept as {}", table.display(), copy.display()));
+            let (table, copy) = (table.display(), copy.display());
+            run.notice(format!("{table} was edited or came from another command, and is kept as {copy}"));
         }
         Ok(())
     }
@@ -95,6 +99,7 @@ impl Destination {
     /// Writes the results together with the files that `outputs` already holds.
     pub(super) fn write(
         &self,
+        command: &str,
         predictions: &Predictions,
         summary: &mut Summary,
         listing: &Listing,
@@ -102,8 +107,10 @@ impl Destination {
         run: &Run,
     ) -> Result<()> {
         let task = run.task("write", 0);
-        self.keep_corrections(run)?;
         predictions::write(&self.table("predictions"), predictions, &mut outputs)?;
+        let origin = Origin::of(command, outputs.latest())?;
+        self.keep_earlier(&origin, run)?;
+        summary.origin = Some(origin);
         if self.probabilities {
             predictions::write_probabilities(&self.table("probabilities"), predictions, &mut outputs)?;
         }

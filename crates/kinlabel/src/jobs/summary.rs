@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Run;
 use crate::assess::Estimate;
+use crate::cache::Key;
 use crate::data::{Predictions, Status};
-use crate::io::first_few;
+use crate::io::{bytes, first_few};
+use crate::{Result, Run};
 
 /// Counts, the accuracy estimate, doubts, notices and times. Its `Display` is the closing summary.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -34,6 +36,27 @@ pub struct Summary {
     pub notices: Vec<String>,
     /// Seconds spent on each stage that ran.
     pub seconds: BTreeMap<String, f64>,
+    /// Only in a summary that was written beside its predictions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) origin: Option<Origin>,
+}
+
+/// What wrote a table of predictions. A file's time cannot show an edit: it is coarse, and copying resets it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Origin {
+    pub command: String,
+    blake3: String,
+}
+
+impl Origin {
+    pub fn of(command: &str, table: &Path) -> Result<Self> {
+        Ok(Self { command: command.into(), blake3: Key::of_many_bytes(&bytes::read(table)?).hex() })
+    }
+
+    pub fn recorded_in(summary: &Path) -> Option<Self> {
+        let mut summary: serde_json::Value = serde_json::from_slice(&bytes::read(summary).ok()?).ok()?;
+        serde_json::from_value(summary.get_mut("origin")?.take()).ok()
+    }
 }
 
 /// A number of items, by status.

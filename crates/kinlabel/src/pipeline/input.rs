@@ -12,14 +12,15 @@ use crate::cache::Cache;
 use crate::data::Features;
 use crate::embed::{EmbedParams, Embedder, Image, Provenance};
 use crate::error::require;
-use crate::io::{folder, ids};
+use crate::io::folder::{self, ImageFolder};
+use crate::io::{extension, ids};
 use crate::kernels::rows;
 use crate::{Result, Run};
 
 /// The items of a job.
 #[derive(Clone, Debug)]
 pub enum Items<'a> {
-    /// A folder of images, a features file, or the shards of one.
+    /// A folder of images, some image files, a features file, or the shards of one.
     Paths(Vec<PathBuf>),
     /// Features in memory, and their ids unless those are the row numbers.
     Array(Features<'a>, Option<Vec<String>>),
@@ -110,28 +111,24 @@ impl<'a> Listing<'a> {
             }
             Items::Paths(paths) => paths,
         };
-        match &paths[..] {
+        let is_image = |path: &PathBuf| folder::is_image_extension(&extension(path));
+        let images = match &paths[..] {
             [root] if root.is_dir() => match (folder::list(root, run), parts::in_folder(root)) {
-                (Err(_), parts) if !parts.is_empty() => parts::read(&parts, input.ids.as_deref(), run),
-                (folder, _) => {
-                    require!(
-                        input.ids.is_none(),
-                        "an image's id is its path, so --ids would have no effect; leave it out"
-                    );
-                    folder.map(|folder| Self {
-                        ids: folder.ids,
-                        aliases: folder.aliases,
-                        images: folder.paths,
-                        passed_over: folder.passed_over,
-                        stored: None,
-                    })
-                }
+                (Err(_), parts) if !parts.is_empty() => return parts::read(&parts, input.ids.as_deref(), run),
+                (images, _) => images?,
             },
+            [_, ..] if paths.iter().all(is_image) => folder::named(paths)?,
             _ => {
-                require!(!paths.iter().any(|path| path.is_dir()), "give one folder of images, or features files alone");
-                parts::read(paths, input.ids.as_deref(), run)
+                require!(
+                    !paths.iter().any(|path| path.is_dir() || is_image(path)),
+                    "give one folder of images, image files alone, or features files alone"
+                );
+                return parts::read(paths, input.ids.as_deref(), run);
             }
-        }
+        };
+        require!(input.ids.is_none(), "an image's id is its path, so --ids would have no effect; leave it out");
+        let ImageFolder { ids, paths: images, aliases, passed_over } = images;
+        Ok(Self { ids, aliases, images, passed_over, stored: None })
     }
 
     pub fn start(&self, command: Command, input: &Input) -> Start {
