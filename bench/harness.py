@@ -1,6 +1,6 @@
 """Runs and times things, and prints the rows."""
 
-import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -27,18 +27,31 @@ def timed(work: Callable[[], object]) -> Timer:
     return timer
 
 
-def process(*command: object) -> str:
+def _finished(*command: object) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"{command} failed: {done.stderr[-2000:]}")
-    return done.stdout
+    return done
 
 
-def with_memory(*command: object) -> tuple[float, float]:
-    """Seconds and peak gigabytes. A child of this process would inherit its peak, so GNU time starts it."""
-    process("/usr/bin/time", "-f", "%e %M", "-o", WORK / "time.txt", *command)
-    seconds, kilobytes = (WORK / "time.txt").read_text().split()
-    return float(seconds), int(kilobytes) * 1024 / 1e9
+def process(*command: object) -> str:
+    return _finished(*command).stdout
+
+
+class WholeProcess:
+    """A timer that also keeps the peak memory. A child of this process would inherit its peak, so GNU time starts it.
+
+    A process that scales up a sample of its work prints the seconds that count, and needs `own_clock`.
+    """
+
+    def __init__(self, line: Callable[[], list[object]], own_clock: bool = False) -> None:
+        self.line, self.own_clock, self.gigabytes = line, own_clock, 0.0
+
+    def __call__(self) -> float:
+        printed = process("/usr/bin/time", "-f", "%e %M", "-o", WORK / "time.txt", *self.line())
+        seconds, kilobytes = (WORK / "time.txt").read_text().split()
+        self.gigabytes = max(self.gigabytes, int(kilobytes) * 1024 / 1e9)
+        return float(printed if self.own_clock else seconds)
 
 
 @dataclass
@@ -51,7 +64,7 @@ class Bench:
         """A kinlabel command line. For a `cold` one the cache is emptied now."""
         if cold:
             shutil.rmtree(WORK / "cache", ignore_errors=True)
-        return [BINARY, *arguments, "--quiet", "--threads", threads or self.threads, "--cache-dir", WORK / "cache"]
+        return [BINARY, *arguments, "--threads", threads or self.threads, "--cache-dir", WORK / "cache"]
 
     def command(self, *arguments: object, cold: bool = True, threads: int | None = None) -> Timer:
         """Times the whole process."""
@@ -62,12 +75,16 @@ class Bench:
 
         return timer
 
-    def stage(self, name: str, *arguments: object) -> Timer:
-        """Times one stage of `classify`, by its summary."""
+    def whole(self, *arguments: object) -> WholeProcess:
+        return WholeProcess(lambda: self.line(*arguments))
+
+    def step(self, name: str, *arguments: object) -> Timer:
+        """Times one step of a command, with whatever the cache holds."""
 
         def timer() -> float:
-            process(*self.line("classify", *arguments, "--out", OUT, cold=False))
-            return float(json.loads((OUT / "summary.json").read_text())["seconds"][name])
+            log = _finished(*self.line(*arguments, "--timings", cold=False)).stderr
+            first, *more = map(float, re.findall(rf"^time: {name} ([\d.]+) s$", log, re.MULTILINE))
+            return first + sum(more)
 
         return timer
 
@@ -76,9 +93,11 @@ class Bench:
         timers = {**ours, **peers}
         rounds = [{name: timer() for name, timer in timers.items()} for _ in range(self.runs)]
         median = {name: statistics.median(one[name] for one in rounds) for name in timers}
-        cells = [f"{name} {median[name]:.3g} s" for name in ours]
-        cells += [
-            f"{peer} {median[peer]:.3g} s ({', '.join(f'{median[peer] / median[name]:.2f}x' for name in ours)})"
-            for peer in peers
-        ]
+
+        def cell(name: str, timer: Timer) -> str:
+            memory = f", {timer.gigabytes:.2f} GB" if isinstance(timer, WholeProcess) else ""
+            ratios = ", ".join(f"{median[name] / median[one]:.2f}x" for one in ours)
+            return f"{name} {median[name]:.3g} s{memory}" + (f" ({ratios})" if name in peers else "")
+
+        cells = [cell(name, timer) for name, timer in timers.items()]
         print(f"  {title:34}", "; ".join(cells), flush=True)

@@ -1,25 +1,20 @@
-"""Whole jobs, files, and large collections."""
+"""Whole jobs and large collections."""
 
-import itertools
-import json
 import subprocess
 import sys
 import urllib.request
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import kinlabel
 import numpy as np
 import pandas as pd
 import peers
-import safetensors.numpy
-from harness import BINARY, HERE, OUT, WORK, Bench, process, timed, with_memory
+from harness import BINARY, HERE, OUT, WORK, Bench, WholeProcess, process, timed
 from inputs import Data, Inputs
 from sklearn.semi_supervised import LabelSpreading
-from stages import scaled_training
 
 LOGISTIC = """
 import sys, numpy as np, sklearn.linear_model
@@ -34,49 +29,32 @@ def _accuracy(data: Data, labels: Any, found: Any = None) -> str:
     return f"{100 * (np.asarray(found) == data.classes)[labels < 0].mean():.2f}%"
 
 
-def _report(title: str, command: list[object], accuracy: Callable[[], str] = str) -> float:
-    seconds, gigabytes = with_memory(*command)
-    print(f"  {title:34} {seconds:.1f} s, {gigabytes:.2f} GB {accuracy()}", flush=True)
-    return seconds
+def _once(title: str, timer: WholeProcess, accuracy: Callable[[], str] = str) -> None:
+    print(f"  {title:34} {timer():.1f} s, {timer.gigabytes:.2f} GB {accuracy()}", flush=True)
 
 
 def images(bench: Bench, inputs: Inputs) -> None:
-    """From images to labels, each side once as one process."""
-    labels, file = inputs.small.draw(), inputs.small.files()[2]
-    ours = _report(
-        "ours",
-        bench.line("classify", inputs.images, "--labels", file, "--out", OUT),
-        partial(_accuracy, inputs.small, labels),
-    )
-    theirs = _report(
-        "Python stack",
-        [sys.executable, HERE / "peers.py", inputs.images, file],
-        lambda: _accuracy(inputs.small, labels, np.load(WORK / "peer-labels.npy")),
-    )
-    print(f"  {theirs / ours:.2f}x")
+    """From images to labels, each side as one process."""
+    data, labels, file = inputs.small, inputs.small.draw(), inputs.small.files()[2]
+    ours = bench.whole("classify", inputs.images, "--labels", file, "--out", OUT)
+    theirs = WholeProcess(lambda: [sys.executable, HERE / "peer_jobs.py", "images", inputs.images, file])
+    bench.compare("images to labels", {"ours": ours}, {"Python stack": theirs})
+    print("  accuracy:", _accuracy(data, labels), _accuracy(data, labels, np.load(WORK / "peer-labels.npy")))
 
 
 def table(bench: Bench, inputs: Inputs) -> None:
-    """Table 1 for one backbone's features, one repeat. The peer's trainings are scaled up from one of each kind."""
+    """Table 1 for one backbone's features, one repeat."""
     data, grid = inputs.small, WORK / "table.toml"
     grids = "[[grid]]\nprojection = 'none'\nrerank = 'none'\n[[grid]]\nrerank = 'none,cprr,lhrr,rdpac,rfe'\n"
     dataset = "[[dataset]]\nname = 'small'\ninputs = ['features.npy']\nlabels = ['labels.npy']\n"
     grid.write_text(
         f"preset = 'paper'\noptions = {{classifier = 'gcn,sgc,appnp', graph = 'knn,reciprocal'}}\n{grids}{dataset}"
     )
-    data.files(data.classes)
-    ours = _report("ours", bench.line("evaluate", "--study", grid, "--repeats", 1, "--no-report", "--out", OUT))
-    layout = peers.project(data.features, classic=False)
-    theirs = timed(
-        lambda: (peers.rank(data.features, 40), peers.rank(peers.project(data.features, classic=False), 800))
-    )()
-    lists = [peers.rank(data.features, 40), peers.rank(layout, 800)]
-    for method in ("cprr", "lhrr", "rdpac", "rfe"):
-        seconds, better = peers.rerank(bench.udlf, method, lists[1]) if bench.udlf else (0.0, lists[1])
-        theirs, lists = theirs + seconds, [*lists, better]
-    for one, reciprocal, kind in itertools.product(lists, (False, True), ("gcn", "sgc", "appnp")):
-        theirs += 10 * scaled_training(kind, data, peers.edges(one, reciprocal), sparse=True)()
-    print(f"  {'Python stack':34} {theirs:.0f} s ({theirs / ours:.2f}x)")
+    features = data.files(data.classes)[0]
+    np.save(WORK / "fold.npy", data.draw())
+    peer = [sys.executable, HERE / "peer_jobs.py", "table", features, WORK / "fold.npy", *filter(None, [bench.udlf])]
+    ours = bench.whole("evaluate", "--study", grid, "--repeats", 1, "--no-report", "--out", OUT)
+    bench.compare("Table 1", {"ours": ours}, {"Python stack": WholeProcess(lambda: peer, own_clock=True)})
 
 
 def large(bench: Bench, inputs: Inputs) -> None:
@@ -86,12 +64,12 @@ def large(bench: Bench, inputs: Inputs) -> None:
     print("  the peer's accuracy:", _accuracy(data, labels, peers.fastest_route(data.features, labels)))
     bench.compare(
         "default",
-        {"ours": bench.command(*classify)},
+        {"ours": bench.whole(*classify)},
         {"Python stack": timed(partial(peers.fastest_route, data.features, labels))},
     )
-    _report("default", bench.line(*classify), accuracy)
+    print("  our accuracy:", accuracy())
     (WORK / "exact.toml").write_text("search.exact_up_to = 70000")
-    _report("with exact neighbours", bench.line(*classify, "--config", WORK / "exact.toml"), accuracy)
+    _once("with exact neighbours", bench.whole(*classify, "--config", WORK / "exact.toml"), accuracy)
     found, exact = (
         kinlabel.rank(data.features, 15, metric="cosine"),
         kinlabel.rank(data.features, 15, metric="cosine", config=WORK / "exact.toml"),
@@ -99,10 +77,10 @@ def large(bench: Bench, inputs: Inputs) -> None:
     print(f"  recall at 15: {(found[:, :, None] == exact[:, None]).any(2).mean():.3f}")
     np.save(WORK / "lists-0.npy", kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 800))
     for method in ("cprr", "lhrr", "rdpac", "rfe"):
-        _report(f"paper preset, {method}", bench.line(*classify, "--preset", "paper", "--rerank", method), accuracy)
-        _report(
+        _once(f"paper preset, {method}", bench.whole(*classify, "--preset", "paper", "--rerank", method), accuracy)
+        _once(
             f"rerank at L = 400, {method}",
-            bench.line("rerank", WORK / "lists-0.npy", "--rerank", method, "--depth", 400, "--out", WORK / "lists.npy"),
+            bench.whole("rerank", WORK / "lists-0.npy", "--rerank", method, "--depth", 400, "--out", WORK / "lists.npy"),
         )
 
 
@@ -140,7 +118,7 @@ def commands(bench: Bench, inputs: Inputs) -> None:
             {"command": bench.command("suggest", *files, "--count", 100, "--out", WORK / "next.csv", cold=False)},
             {},
         )
-        bench.compare(f"report, {data.name}", {"stage": bench.stage("report", *files)}, {})
+        bench.compare(f"report, {data.name}", {"stage": bench.step("report", *classify)}, {})
 
 
 def review(bench: Bench, inputs: Inputs) -> None:
@@ -170,48 +148,6 @@ def review(bench: Bench, inputs: Inputs) -> None:
         )
 
 
-def files(bench: Bench, inputs: Inputs) -> None:
-    features = inputs.small.mixed(20_000).features
-    frame, lists = (
-        pd.DataFrame(features).add_prefix("f"),
-        pd.DataFrame({"id": np.arange(len(features)).astype(str), "features": list(features)}),
-    )
-    formats: dict[str, tuple[Callable[[Path], object], Callable[[Path], object]]] = {
-        "f.npy": (lambda path: np.save(path, features), np.load),
-        "half.npy": (lambda path: np.save(path, features.astype("f2")), lambda path: np.load(path).astype("f4")),
-        "f.npz": (lambda path: np.savez(path, features=features), lambda path: np.load(path)["features"]),
-        "f.safetensors": (
-            lambda path: safetensors.numpy.save_file({"features": features}, path),
-            safetensors.numpy.load_file,
-        ),
-        "f.csv": (lambda path: frame.to_csv(path, index=False), lambda path: pd.read_csv(path, dtype="f4").to_numpy()),
-        "columns.parquet": (frame.to_parquet, lambda path: np.ascontiguousarray(pd.read_parquet(path))),
-        "lists.parquet": (lists.to_parquet, lambda path: np.stack(pd.read_parquet(path).features)),
-    }
-    kinlabel.classify(inputs.small.features, inputs.small.draw()).model.save(WORK / "model.kinlabel")
-
-    def stage(name: str, path: Path, *more: object) -> float:
-        process(*bench.line("predict", WORK / "model.kinlabel", path, "--out", OUT, *more))
-        return float(json.loads((OUT / "summary.json").read_text())["seconds"][name])
-
-    for name, (write, read) in formats.items():
-        write(WORK / name)
-        bench.compare(
-            f"read {name}", {"ours": partial(stage, "read", WORK / name)}, {"peer": timed(partial(read, WORK / name))}
-        )
-    np.save(WORK / "f.npy", inputs.small.mixed(200_000).features)
-    for kind in ("csv", "parquet"):
-        ours = partial(stage, "write", WORK / "f.npy", "--format", kind, "--probabilities")
-        ours()
-        tables = [getattr(pd, f"read_{kind}")(OUT / f"{name}.{kind}") for name in ("predictions", "probabilities")]
-        writers = [timed(partial(getattr(one, f"to_{kind}"), WORK / "table", index=False)) for one in tables]
-        bench.compare(
-            f"write results as {kind}",
-            {"ours": ours},
-            {"pandas": partial(lambda timers: sum(timer() for timer in timers), writers)},
-        )
-
-
 def overhead(bench: Bench, inputs: Inputs) -> None:
     """The same call from Python and from Rust, on features in memory."""
     tiny = Data("tiny", inputs.small.features[::8, :64].copy(), inputs.small.classes[::8])
@@ -231,7 +167,7 @@ def overhead(bench: Bench, inputs: Inputs) -> None:
 def scale(bench: Bench, inputs: Inputs) -> None:
     def classify(title: str, data: Data, count: int) -> None:
         labels = data.draw(count / len(data.classes))
-        _report(title, bench.line("classify", *data.files(labels), "--out", OUT), partial(_accuracy, data, labels))
+        _once(title, bench.whole("classify", *data.files(labels), "--out", OUT), partial(_accuracy, data, labels))
 
     for items in (10_000, 100_000, 1_000_000):
         classify(f"{items:,} items, 1,000 labels", inputs.medium.mixed(items), 1000)

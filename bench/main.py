@@ -6,7 +6,9 @@ from pathlib import Path
 
 GROUPS = {
     "stages": ["embed", "photos", "portable", "umap", "rank", "rerank", "networks"],
-    "jobs": ["images", "table", "large", "commands", "review", "files", "overhead", "scale"],
+    "jobs": ["images", "table", "large", "commands", "review", "overhead", "scale"],
+    "files": ["readers", "writers"],
+    "limits": ["limits"],
     "quality": ["methods", "trust", "suggest"],
 }
 

@@ -1,7 +1,6 @@
-"""The Python and C++ stack that does the paper's job. As a script, it labels a folder of class folders."""
+"""The Python and C++ stack that does the paper's job."""
 
 import re
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import scipy.sparse
 import torch
 import torch_geometric.nn as geometric
 import umap
-from harness import WORK, process
+from harness import WORK, Timer, process, timed
 from sklearn.neighbors import NearestNeighbors
 from torch import nn
 
@@ -122,12 +121,15 @@ def train(kind: str, features: Any, graph: Any, labels: Any, sparse: bool = True
     return model.eval()(x, links).argmax(1).numpy()
 
 
+def training_timer(kind: str, features: Any, graph: Any, labels: Any, sparse: bool = True) -> Timer:
+    """One training of 200 epochs. Except for SGC, it is scaled up from the cost of the 2nd to the 11th."""
+
+    def seconds(epochs: int) -> float:
+        return timed(lambda: train(kind, features, graph, labels, sparse, epochs))()
+
+    seconds(1)
+    return lambda: seconds(200) if kind == "sgc" else (first := seconds(1)) + 19.9 * (seconds(11) - first)
+
+
 def fastest_route(features: Any, labels: Any) -> Any:
     return train("sgc", features, edges(rank(project(features, classic=False), 40)), labels)
-
-
-if __name__ == "__main__":
-    from peer_embed import Backbone
-
-    images = sorted(Path(sys.argv[1]).glob("*/*"), key=str)
-    np.save(WORK / "peer-labels.npy", fastest_route(Backbone("dinov2-base").embed(images), np.load(sys.argv[2])))

@@ -7,7 +7,7 @@ from typing import Any
 import kinlabel
 import numpy as np
 import peers
-from harness import HERE, WORK, Bench, Timer, process, timed
+from harness import HERE, OUT, WORK, Bench, Timer, process, timed
 from inputs import Data, Inputs
 from peer_embed import CHECKPOINTS
 from sklearn.manifold import trustworthiness
@@ -151,26 +151,16 @@ def rerank(bench: Bench, inputs: Inputs) -> None:
             )
 
 
-def scaled_training(kind: str, data: Data, graph: Any, sparse: bool) -> Timer:
-    """One training of 200 epochs. Except for SGC, it is scaled up from the cost of the 2nd to the 11th."""
-
-    def seconds(epochs: int) -> float:
-        return timed(partial(peers.train, kind, data.features, graph, data.draw(), sparse, epochs))()
-
-    seconds(1)
-    return lambda: seconds(200) if kind == "sgc" else (first := seconds(1)) + 19.9 * (seconds(11) - first)
-
-
 def networks(bench: Bench, inputs: Inputs) -> None:
     for data in (inputs.small, inputs.medium):
         graph, files = peers.edges(kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 40)), data.files()
         for kind in ("gcn", "appnp", "sgc", "gat", "arma"):
-            ours = bench.stage(
-                "train", *files, "--preset", "paper", "--rerank", "none", "--classifier", kind, "--no-report"
+            ours = bench.step(
+                "train", "classify", *files, "--out", OUT, "--preset", "paper", "--rerank", "none", "--classifier", kind, "--no-report"
             )
             modes = {"edge list": False} | ({} if kind in ("gat", "arma") else {"sparse": True})
             bench.compare(
                 f"{kind}, {data.name}",
                 {"ours": ours},
-                {name: scaled_training(kind, data, graph, sparse) for name, sparse in modes.items()},
+                {name: peers.training_timer(kind, data.features, graph, data.draw(), sparse) for name, sparse in modes.items()},
             )

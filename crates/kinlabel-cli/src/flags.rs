@@ -113,12 +113,15 @@ pub struct JobFlags<C: Runs> {
     /// Show no progress and no notices
     #[arg(long, short, help_heading = "Running")]
     quiet: bool,
+    /// Show the seconds of each step
+    #[arg(long, conflicts_with = "quiet", help_heading = "Running")]
+    timings: bool,
 }
 
 impl<C: Runs> JobFlags<C> {
     pub fn job(self) -> Result<Job> {
         let run = self.threads.map_or(Ok(Run::default()), |threads| Run::default().with_threads(threads))?;
-        let run = if self.quiet { run } else { run.with_observer(Arc::new(Progress::default())) };
+        let run = if self.quiet { run } else { run.with_observer(Arc::new(Progress::new(self.timings))) };
         Ok(Job {
             choices: Choices { preset: self.preset, config: self.config, options: self.options.0 },
             cache: self.cache.cache(),

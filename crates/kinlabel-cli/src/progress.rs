@@ -11,9 +11,18 @@ use kinlabel::Observer;
 pub struct Progress {
     all: MultiProgress,
     open: Mutex<Vec<ProgressBar>>,
+    timings: bool,
 }
 
 impl Progress {
+    pub fn new(timings: bool) -> Self {
+        Self { timings, ..Self::default() }
+    }
+
+    fn say(&self, line: String) {
+        let _ = self.all.suspend(|| writeln!(std::io::stderr(), "{line}"));
+    }
+
     fn open(&self) -> MutexGuard<'_, Vec<ProgressBar>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -37,10 +46,14 @@ impl Observer for Progress {
     }
 
     fn finished(&self) {
-        self.open().pop().inspect(|bar| bar.finish_and_clear());
+        let Some(bar) = self.open().pop() else { return };
+        bar.finish_and_clear();
+        if self.timings {
+            self.say(format!("time: {} {:.4} s", bar.message(), bar.elapsed().as_secs_f64()));
+        }
     }
 
     fn notice(&self, message: &str) {
-        let _ = self.all.suspend(|| writeln!(std::io::stderr(), "note: {message}"));
+        self.say(format!("note: {message}"));
     }
 }

@@ -29,9 +29,12 @@ impl Graph {
             );
         }
         edges.retain(|&(source, target, weight)| source != target && weight > 0.0);
-        edges.sort_unstable_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(b.2.total_cmp(&a.2)));
-        edges.dedup_by_key(|edge| (edge.0, edge.1));
-        Ok(Self { outgoing: Sparse::from_entries(items, edges.iter().copied()) })
+        let listed = Sparse::from_entries(items, edges.iter().copied());
+        let row = |source: usize| {
+            let heaviest_first = listed.row(source).sorted_unstable_by_key(|edge| (edge.0, !edge.1.to_bits()));
+            heaviest_first.dedup_by(|a, b| a.0 == b.0)
+        };
+        Ok(Self { outgoing: Sparse::in_parallel(items, row) })
     }
 
     /// For a matrix that one of our stages made, and so keeps the rules.

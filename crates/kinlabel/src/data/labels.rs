@@ -1,5 +1,5 @@
-use std::collections::BTreeSet;
-
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::limits;
@@ -16,17 +16,16 @@ pub struct Labels {
 impl Labels {
     /// Takes each item's class name, or `None` for an unlabelled item.
     pub fn new<S: AsRef<str>>(names: &[Option<S>]) -> Result<Self> {
-        let classes: BTreeSet<&str> = names.iter().flatten().map(AsRef::as_ref).collect();
+        let classes = names.iter().flatten().map(AsRef::as_ref).collect::<HashSet<&str>>().into_iter().sorted();
         require!(
             classes.len() <= limits::CLASSES,
             "{} classes are more than the limit of {}; check that the label column holds classes, not ids",
             classes.len(),
             limits::CLASSES
         );
-        let classes: Vec<String> = classes.into_iter().map(String::from).collect();
-        let number = |name: &S| classes.partition_point(|class| class.as_str() < name.as_ref()) as u32;
-        let of_item = names.iter().map(|name| name.as_ref().map(number)).collect();
-        Ok(Self { classes, of_item })
+        let numbers: HashMap<&str, u32> = classes.clone().zip(0..).collect();
+        let of_item = names.iter().map(|name| name.as_ref().map(|name| numbers[name.as_ref()])).collect();
+        Ok(Self { classes: classes.map(String::from).collect(), of_item })
     }
 
     /// The number of items, labelled or not.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::error::require;
+use crate::error::{invalid, require};
 
 /// For each item, the same number of distinct items, best first. An item is first in its own list.
 /// Cloning is cheap: the lists are shared.
@@ -21,18 +21,23 @@ impl RankedLists {
         require!(!ids.is_empty() && depth > 0, "the ranked lists are empty; give a list for each item");
         require!(ids.len().is_multiple_of(depth), "{} entries do not make whole lists of {depth}", ids.len());
         let items = ids.len() / depth;
-        let mut listed_by = vec![u32::MAX; items];
-        for (item, list) in (0u32..).zip(ids.chunks_mut(depth)) {
+        let check = |listed_by: &mut Vec<u32>, (item, list): (u32, &mut [u32])| {
             for &id in &*list {
+                let Some(latest) = listed_by.get_mut(id as usize) else {
+                    return Err(invalid!(
+                        "ranked list {item} holds {id}, but there are {items} lists; items are numbered from 0"
+                    ));
+                };
                 require!(
-                    (id as usize) < items,
-                    "ranked list {item} holds {id}, but there are {items} lists; items are numbered from 0"
+                    std::mem::replace(latest, item) != item,
+                    "ranked list {item} holds {id} twice; remove the repeat"
                 );
-                require!(listed_by[id as usize] != item, "ranked list {item} holds {id} twice; remove the repeat");
-                listed_by[id as usize] = item;
             }
             Self::put_first(list, item);
-        }
+            Ok(())
+        };
+        let lists = (0..items as u32).into_par_iter().zip(ids.par_chunks_mut(depth)).with_min_len(items / 16);
+        lists.map_init(|| vec![u32::MAX; items], check).find_first(Result::is_err).unwrap_or(Ok(()))?;
         Ok(Self { ids: ids.into(), depth })
     }
 

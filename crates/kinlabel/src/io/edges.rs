@@ -7,71 +7,70 @@ use itertools::Itertools;
 use super::matching::Matcher;
 use super::npy::{self, Npy};
 use super::output::Outputs;
-use super::table::{self, guard, unguard};
+use super::table::{self, Row, Table, guard, unguard};
 use super::{bytes, extension, ids};
-use crate::Result;
 use crate::data::{Graph, limits};
 use crate::error::{invalid, require};
+use crate::{Result, Run};
 
 /// Reads edges between the items that have these `ids`.
-pub fn read(path: &Path, ids: &[String]) -> Result<Graph> {
+pub fn read(path: &Path, ids: &[String], run: &Run) -> Result<Graph> {
+    let _task = run.task("read edges", 0);
     let edges = if extension(path) == "npy" { from_array(path, ids) } else { from_table(path, ids) };
     edges.and_then(|edges| Graph::new(ids.len(), edges)).map_err(|error| error.in_file(path))
 }
 
 fn item(matcher: &Matcher, id: &str) -> Result<u32> {
-    match matcher.candidates(id)[..] {
-        [item] => Ok(item as u32),
-        _ => Err(invalid!("{id:?} is not one of the items, which have ids such as {:?}", matcher.id(0))),
-    }
+    let unknown = |_| invalid!("{id:?} is not one of the items, which have ids such as {:?}", matcher.id(0));
+    matcher.item(id).map(|item| item as u32).map_err(unknown)
 }
 
 fn from_array(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
     let mut rows = Npy::parse(&bytes::read(path)?)?.matrix(|value| value)?;
     // PyTorch Geometric keeps an edge in a column.
     if rows.nrows() == 2 && rows.ncols() > 3 {
-        rows = rows.reversed_axes();
+        rows = rows.t().as_standard_layout().into_owned();
     }
     require!(
         [2, 3].contains(&rows.ncols()),
         "the array has {} columns; give a source, a target and perhaps a weight",
         rows.ncols()
     );
-    let matcher = Matcher::new(ids, &[]);
     let items: Vec<u32> = match ids::find(path, None)? {
-        Some((own, _)) => own.iter().map(|id| item(&matcher, id)).try_collect()?,
+        Some((own, _)) => {
+            let matcher = Matcher::new(ids, &[]);
+            own.iter().map(|id| item(&matcher, id)).try_collect()?
+        }
         None => (0..ids.len() as u32).collect(),
     };
     let end = |value: f64| {
-        let found = items.get(value as usize).filter(|_| value >= 0.0 && value.fract() == 0.0);
+        let found = items.get(value as u32 as usize).filter(|_| f64::from(value as u32) == value);
         found
             .copied()
             .ok_or_else(|| invalid!("an edge ends at {value}, but the {} items are numbered from 0", items.len()))
     };
-    rows.rows()
-        .into_iter()
+    rows.as_slice()
+        .expect("standard layout")
+        .chunks_exact(rows.ncols())
         .map(|row| Ok((end(row[0])?, end(row[1])?, row.get(2).map_or(1.0, |&weight| weight as f32))))
         .collect()
 }
 
 fn from_table(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
-    let (matcher, mut edges) = (Matcher::new(ids, &[]), Vec::new());
-    for row in table::rows(path, limits::FEATURE_TABLE_BYTES)? {
-        let row = row?;
-        let ends = [0, 1].map(|column| item(&matcher, unguard(row.cell(column))));
-        // A title or a header names no item at all.
-        if edges.is_empty() && row.line <= 30 && ends.iter().all(Result::is_err) && row.cell(2).parse::<f32>().is_err()
-        {
-            continue;
-        }
-        let [source, target] = ends.map(|end| end.map_err(|error| invalid!("line {}: {error}", row.line)));
+    let (matcher, table) = (Matcher::new(ids, &[]), Table::open(path, limits::FEATURE_TABLE_BYTES)?);
+    let end = |row: &Row, column: usize| {
+        item(&matcher, unguard(row.cell(column))).map_err(|error| invalid!("line {}: {error}", row.line))
+    };
+    // A title or a header names no item at all.
+    let is_preamble = |row: &Row| end(row, 0).is_err() && end(row, 1).is_err() && row.cell(2).parse::<f32>().is_err();
+    let preamble = table.leading(30).into_iter().take_while(is_preamble).collect_vec();
+    let parts = table.gather(&preamble, |edges: &mut Vec<_>, row| {
         let weight = if row.cell(2).is_empty() { Ok(1.0) } else { row.cell(2).replace(',', ".").parse() };
-        edges.push((
-            source?,
-            target?,
-            weight.map_err(|_| invalid!("line {}: the weight {:?} is not a number", row.line, row.cell(2)))?,
-        ));
-    }
+        let weight = weight.map_err(|_| invalid!("line {}: the weight {:?} is not a number", row.line, row.cell(2)));
+        edges.push((end(row, 0)?, end(row, 1)?, weight?));
+        Ok(())
+    });
+    let edges = parts?.concat();
     require!(!edges.is_empty(), "no line holds an edge between two items, which have ids such as {:?}", matcher.id(0));
     Ok(edges)
 }
@@ -85,9 +84,10 @@ pub fn paths(path: &Path) -> Result<Vec<PathBuf>> {
 /// Writes the edges of a graph whose weights are all 1.
 pub fn write(path: &Path, graph: &Graph, names: &[String], outputs: &mut Outputs) -> Result<()> {
     if extension(path) == "npy" {
-        let ends = graph.edges().flat_map(|(source, target, _)| [source as i32, target as i32]).collect_vec();
+        let mut ends = Vec::with_capacity(graph.outgoing().len());
+        graph.edges().for_each(|(source, target, _)| ends.push([source as i32, target as i32]));
         ids::write_beside(path, names, outputs)?;
-        return outputs.add(path, |out| npy::write(out, &[ends.len() / 2, 2], &ends));
+        return outputs.add(path, |out| npy::write(out, &[ends.len(), 2], ends.as_flattened()));
     }
     let names = names.iter().map(|name| guard(name)).collect_vec();
     outputs.add(path, |out| {

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::features::FeatureFile;
 use super::first_few;
 use super::label_columns::{names_ids, names_labels, plain_name};
-use super::table::{self, Row, unguard};
+use super::table::{Row, Table, unguard};
 use crate::data::{Features, limits};
 use crate::error::{invalid, require};
 use crate::{Result, Run};
@@ -55,8 +54,8 @@ pub fn roles(columns: &[Column], run: &Run) -> (Option<usize>, Vec<usize>) {
 }
 
 pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
-    let mut rows = table::rows(path, limits::FEATURE_TABLE_BYTES)?;
-    let mut sample: Vec<Row> = rows.by_ref().take(SAMPLE).try_collect()?;
+    let table = Table::open(path, limits::FEATURE_TABLE_BYTES)?;
+    let mut sample = table.leading(SAMPLE);
     let numbers = |row: &Row| (0..row.width()).filter(|&at| number(row.cell(at)).is_some()).count();
     let widths = sample.iter().filter(|row| numbers(row) > 0).map(Row::width).counts();
     let width = widths.into_iter().map(|(width, count)| (count, width)).max().map(|(_, width)| width);
@@ -70,14 +69,14 @@ pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
         .position(|row| 2 * numbers(row) >= row.width() && row.filled() >= width.min(2) && !is_header(row, &sample));
     let first_data =
         first_data.or_else(|| sample.iter().position(|row| numbers(row) > 0 && row.width() == width)).unwrap_or(0);
-    let header =
-        sample.drain(..first_data).next_back().filter(|row| row.width() + 1 >= width && row.filled() >= width.min(2));
+    let preamble = sample.drain(..first_data).collect_vec();
+    let header = preamble.last().filter(|row| row.width() + 1 >= width && row.filled() >= width.min(2));
     // R leaves the name of its id column out altogether.
-    let missing = header.as_ref().map_or(0, |header| width.saturating_sub(header.cells.len()));
+    let missing = header.map_or(0, |header| width.saturating_sub(header.cells.len()));
     let whole = |at: usize| sample.iter().all(|row| row.cell(at).parse::<i64>().is_ok());
     let column = |at: usize| {
         let numeric = is_numeric(&sample, at);
-        let name = header.as_ref().zip(at.checked_sub(missing)).map_or("", |(header, at)| header.cell(at));
+        let name = header.zip(at.checked_sub(missing)).map_or("", |(header, at)| header.cell(at));
         // Without a header, whole numbers are ids only if they stand out from the rest.
         let stands_out = || header.is_some() || !(1..width).any(whole);
         let distinct = || sample.iter().map(|row| row.cell(at)).all_unique();
@@ -90,22 +89,17 @@ pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
     let (id, columns) = roles(&(0..width).map(column).collect_vec(), run);
     require!(!columns.is_empty(), "the table has no column of numbers; give a row of features for each item");
 
-    let (mut ids, mut values) = (Vec::new(), Vec::new());
-    let is_data = |row: &Row| header.as_ref().is_none_or(|header| header.cells != row.cells);
-    let mut rows = sample.into_iter().map(Ok).chain(rows).filter_ok(is_data);
-    let mut next_batch = || rows.by_ref().take(1 + (1 << 18) / width).collect::<Result<Vec<Row>>>();
-    let mut batch = next_batch()?;
-    while !batch.is_empty() {
-        let (filled, mut fault) = (values.len(), None);
-        values.resize(filled + batch.len() * columns.len(), 0.0);
-        ids.extend(batch.iter().filter_map(|row| Some(unguard(row.cell(id?)).to_string())));
-        // This thread splits the next rows while the others parse these.
-        let next = rayon::in_place_scope(|scope| {
-            let parsed = batch.par_iter().zip(values[filled..].par_chunks_mut(columns.len()));
-            scope.spawn(|_| fault = parsed.find_map_first(|(row, out)| parse_row(row, width, &columns, out).err()));
-            next_batch()
-        });
-        batch = fault.map_or(next, Err)?;
+    let parts = table.gather(&preamble, |(ids, values): &mut (Vec<String>, Vec<f32>), row| {
+        if header.is_some_and(|header| header.cells == row.cells) {
+            return Ok(());
+        }
+        ids.extend(id.map(|id| unguard(row.cell(id)).to_string()));
+        parse_row(row, width, &columns, values)
+    })?;
+    let (mut ids, mut values) = (Vec::new(), Vec::with_capacity(parts.iter().map(|(_, values)| values.len()).sum()));
+    for (more_ids, more_values) in parts {
+        ids.extend(more_ids);
+        values.extend(more_values);
     }
     if ends_with_totals(&values, columns.len(), ids.last()) {
         run.notice("the last row of the features holds totals, and is left out");
@@ -139,16 +133,16 @@ fn is_header(row: &Row, sample: &[Row]) -> bool {
     leads && (counts_from(0) || counts_from(1)) && (named || cells.len() > 3 || cells.len() > 1 && fractions())
 }
 
-fn parse_row(row: &Row, width: usize, columns: &[usize], out: &mut [f32]) -> Result<()> {
+fn parse_row(row: &Row, width: usize, columns: &[usize], out: &mut Vec<f32>) -> Result<()> {
     require!(
         row.width() <= width && row.cells.len() > columns[columns.len() - 1],
         "the row on line {} has {} cells but the others have {width}; give every item the same features",
         row.line,
         row.width()
     );
-    for (&column, out) in columns.iter().zip(out) {
+    for &column in columns {
         let cell = row.cell(column);
-        *out = number(cell).filter(|value| value.is_finite()).ok_or_else(|| {
+        let value = number(cell).filter(|value| value.is_finite()).ok_or_else(|| {
             let cell: String = cell.chars().take(50).collect();
             invalid!(
                 "the row on line {} has {cell:?} in column {}, not a finite number; correct or remove that row",
@@ -156,6 +150,7 @@ fn parse_row(row: &Row, width: usize, columns: &[usize], out: &mut [f32]) -> Res
                 column + 1
             )
         })?;
+        out.push(value);
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! The file of ids, one to a line, that names an array's rows. It is also UDLF's lists file.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::output::Outputs;
 use super::{bytes, extension, npy::Npy};

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 
+use super::delimited;
 use super::extension;
 use super::label_columns::{CHOSEN_BY, Layout, column_named};
 use super::matching::Matcher;
 use super::output::Outputs;
-use super::table::{self, Row, guard, unguard};
+use super::table::{self, Row, Table, guard, unguard};
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -68,12 +69,11 @@ impl<'a> LabelFile<'a> {
             text if text.trim().is_empty() => new_header(columns).join(if format == "tsv" { "\t" } else { "," }) + "\n",
             text => text.to_string(),
         };
-        let (delimiter, lines) = (table::delimiter(&text), text.split_inclusive('\n').map(String::from).collect());
-        let rows: Vec<Row> = table::text_rows(text).filter_ok(|row| row.width() > 0).try_collect()?;
+        let (delimiter, lines) =
+            (delimited::delimiter(text.as_bytes()), text.split_inclusive('\n').map(String::from).collect());
+        let rows = Table::of_text(text.into()).into_rows();
         let Ok(layout) = Layout::find(&rows, matcher, columns[0], columns[1]) else { return Ok(None) };
-        let item = |at: usize| {
-            Some((matcher.candidates(unguard(rows[at].cell(layout.id))).into_iter().exactly_one().ok()?, at))
-        };
+        let item = |at: usize| Some((matcher.item(unguard(rows[at].cell(layout.id))).ok()?, at));
         let rows_of = (layout.first_data..rows.len()).filter_map(item).into_group_map();
         let file = Self { path, original, lines, rows, layout, delimiter, rows_of };
         Ok((delimiter != b' ' && file.column("status").is_none_or(|status| !table::holds_guesses(&file.rows, status)))

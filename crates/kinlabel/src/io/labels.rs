@@ -1,15 +1,16 @@
 //! Reads labels from tables and folder names, and gives them to items.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 use super::label_columns::{Layout, column_named, names_labels};
 use super::matching::Matcher;
 use super::npy::Npy;
-use super::table::{self, Row, unguard};
+use super::table::{self, Row, Table, unguard};
 use super::{bytes, extension, first_few};
 use crate::data::{Labels, choices, limits};
 use crate::error::{invalid, require};
@@ -90,6 +91,7 @@ impl LabelSource {
         extra: Option<&str>,
         run: &Run,
     ) -> Result<Annotations> {
+        let _task = run.task("labels", 0);
         let matcher = Matcher::new(ids, aliases);
         require!(
             !self.files.is_empty() || (self.id_column.is_none() && self.label_column.is_none() && self.rows.is_none()),
@@ -141,7 +143,7 @@ impl LabelSource {
             claims = claims_by_position(None, labels.collect(), items)?;
         }
         for (id, label) in self.by_id.iter().filter(|(_, label)| !label.is_empty()) {
-            let [item] = matcher.candidates(id)[..] else {
+            let Ok(item) = matcher.item(id) else {
                 return Err(invalid!(
                     "the id {id:?} does not name one item; the items have ids such as {:?}",
                     matcher.id(0)
@@ -166,7 +168,7 @@ impl LabelSource {
                 labels.into_iter().map(|label| if ["-1", "NaN"].contains(&&*label) { String::new() } else { label });
             return claims_by_position(Some(path), (1..).zip(labels).collect(), items);
         }
-        let mut rows: Vec<Row> = table::rows(path, limits::TABLE_BYTES)?.try_collect()?;
+        let mut rows = Table::open(path, limits::TABLE_BYTES)?.into_rows();
         if rows.is_empty() {
             return Ok(Vec::new());
         }
@@ -212,16 +214,16 @@ impl LabelSource {
                 "the label on line {} runs over several lines; check its quotes",
                 row.line
             );
-            match matcher.candidates(id)[..] {
-                [item] => claims.push(Claim {
+            match matcher.item(id) {
+                Ok(item) => claims.push(Claim {
                     item,
                     label: label.into(),
                     extra: extra.map(|column| row.cell(column).to_string()).filter(|cell| !cell.is_empty()),
                     origin: Some((path, row.line)),
                 }),
-                [] if id.starts_with('#') => {}
-                [] => unmatched.push(format!("{id:?} (line {})", row.line)),
-                ref several => {
+                Err(none) if none.is_empty() && id.starts_with('#') => {}
+                Err(none) if none.is_empty() => unmatched.push(format!("{id:?} (line {})", row.line)),
+                Err(several) => {
                     let candidates = first_few(several.iter().map(|&item| matcher.id(item)));
                     return Err(invalid!(
                         "{id:?} on line {} could be any of {candidates}; give its whole id",
@@ -285,11 +287,10 @@ pub fn spelling_key(label: &str) -> String {
 /// Gives labels that differ only in case, spacing or how accents are stored their commonest spelling.
 fn merge_spellings(claims: &mut [Claim], run: &Run) {
     let mut groups: BTreeMap<String, BTreeMap<String, usize>> = BTreeMap::new();
-    let mut key_of = HashMap::new();
-    for (label, count) in claims.iter().map(|claim| claim.label.clone()).counts() {
-        let (tidy, key) = (tidied(&label), spelling_key(&label));
-        *groups.entry(key.clone()).or_default().entry(tidy).or_default() += count;
-        key_of.insert(label, key);
+    let mut counts: HashMap<&str, usize> = HashMap::default();
+    claims.iter().for_each(|claim| *counts.entry(&claim.label).or_default() += 1);
+    for (label, count) in &counts {
+        *groups.entry(spelling_key(label)).or_default().entry(tidied(label)).or_default() += count;
     }
     let commonest = |spellings: &BTreeMap<String, usize>| {
         spellings.iter().rev().max_by_key(|entry| entry.1).map(|entry| entry.0.clone())
@@ -301,5 +302,10 @@ fn merge_spellings(claims: &mut [Claim], run: &Run) {
             commonest(spellings).unwrap_or_default()
         ));
     }
-    claims.iter_mut().for_each(|claim| claim.label = commonest(&groups[&key_of[&claim.label]]).unwrap_or_default());
+    let respelt =
+        |label: &str| Some((label.into(), commonest(&groups[&spelling_key(label)]).filter(|new| new != label)?));
+    let respelt: HashMap<String, String> = counts.into_keys().filter_map(respelt).collect();
+    for claim in claims {
+        respelt.get(&claim.label).inspect(|new| claim.label.clone_from(new));
+    }
 }

@@ -1,18 +1,18 @@
 //! Ranked lists as NumPy arrays and as UDLF's text files.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::npy::{self, Npy};
 use super::output::Outputs;
 use super::{bytes, extension, ids};
-use crate::Result;
 use crate::data::{Labels, RankedLists, choices, limits};
 use crate::error::{invalid, require};
+use crate::{Result, Run};
 
 choices! {
     /// How ranked lists are written in a text file.
@@ -34,20 +34,21 @@ pub struct ListsFile {
     pub ids: Option<Vec<String>>,
 }
 
-/// Whether a file holds ranked lists rather than features.
-pub fn holds_lists(path: &Path) -> Result<bool> {
+/// The lists in a file that may hold features instead.
+pub fn read_if_lists(path: &Path, run: &Run) -> Result<Option<ListsFile>> {
     Ok(match extension(path).as_str() {
         "npy" => {
             let bytes = bytes::read(path)?;
             let array = Npy::parse(&bytes).map_err(|error| error.in_file(path))?;
-            !array.is_float() && from_array(&array).is_ok()
+            (!array.is_float() && from_array(&array).is_ok()).then(|| read(path, None, run)).transpose()?
         }
-        "txt" => read(path, None).is_ok(),
-        _ => false,
+        "txt" => read(path, None, run).ok(),
+        _ => None,
     })
 }
 
-pub fn read(path: &Path, ids_file: Option<&Path>) -> Result<ListsFile> {
+pub fn read(path: &Path, ids_file: Option<&Path>, run: &Run) -> Result<ListsFile> {
+    let _task = run.task("read lists", 0);
     let names = ids::find(path, ids_file)?.map(|(names, _)| names);
     let lists = match extension(path).as_str() {
         "npy" => Npy::parse(&bytes::read(path)?).and_then(|array| from_array(&array)),
@@ -68,13 +69,14 @@ fn from_array(array: &Npy) -> Result<RankedLists> {
             return Ok(lists);
         }
     }
-    let ids = array.matrix(|value| if value >= 0.0 && value.fract() == 0.0 { value as u32 } else { u32::MAX })?;
-    if let Some(((row, _), _)) = ids.indexed_iter().find(|(_, id)| **id == u32::MAX) {
+    let ids = array.matrix(|value| if f64::from(value as u32) == value { value as u32 } else { u32::MAX })?;
+    let ids = ids.into_raw_vec_and_offset().0;
+    if let Some(row) = ids.par_chunks(width.max(1)).position_first(|list| list.contains(&u32::MAX)) {
         return Err(invalid!(
             "row {row} (counting from 0) holds something other than row numbers; for features, run `kinlabel rank` first"
         ));
     }
-    RankedLists::new(ids.into_raw_vec_and_offset().0, width)
+    RankedLists::new(ids, width)
 }
 
 pub fn from_text(text: &str, names: Option<&[String]>) -> Result<RankedLists> {
@@ -151,6 +153,7 @@ fn check_matrix_size(items: usize) -> Result<()> {
 /// Ranks a square array, if its diagonal shows it to hold distances or similarities.
 fn from_matrix(items: usize, row: impl Fn(usize) -> Result<Vec<f64>> + Sync) -> Result<Option<RankedLists>> {
     const DEPTH: usize = 4000;
+    const { assert!(limits::MATRIX_ITEMS <= 0xffff) };
     let sample: Vec<Vec<f64>> = (0..items.min(50)).map(&row).try_collect()?;
     let listed = sample.iter().enumerate().all(|(item, row)| row[0] == item as f64) && items > 1;
     let leads = |sign: &f64| {
@@ -169,9 +172,12 @@ fn from_matrix(items: usize, row: impl Fn(usize) -> Result<Vec<f64>> + Sync) -> 
             !row.iter().any(|value| value.is_nan()),
             "row {item} (counting from 0) of the matrix holds NaN; correct it"
         );
-        let mut ids = (0..items as u32).collect_vec();
-        ids.sort_by(|&a, &b| (sign * row[a as usize] + 0.0).total_cmp(&(sign * row[b as usize] + 0.0)));
-        Ok(ids[..items.min(DEPTH)].to_vec())
+        // The id takes the place of a value's last bits, so that plain numbers are sorted.
+        let key = |(id, value): (u64, f64)| {
+            let bits = (sign * value + 0.0).to_bits();
+            (if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }) & !0xffff | id
+        };
+        Ok((0..).zip(row).map(key).sorted_unstable().take(DEPTH).map(|key| u32::from(key as u16)).collect())
     };
     let lists: Vec<Vec<u32>> = (0..items).into_par_iter().map(ranked).collect::<Result<_>>()?;
     RankedLists::new(lists.concat(), items.min(DEPTH)).map(Some)

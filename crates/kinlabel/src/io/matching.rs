@@ -1,8 +1,8 @@
 //! Finds the item that somebody meant by an id.
 
-use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
@@ -12,7 +12,7 @@ pub struct Matcher<'a> {
     /// Each id, and each further path by which a link reaches an item.
     names: Vec<(&'a str, usize)>,
     exact: HashMap<&'a str, usize>,
-    loose: OnceCell<LooseIndex>,
+    loose: OnceLock<LooseIndex>,
 }
 
 /// An id without the differences that typing and spreadsheets introduce.
@@ -57,13 +57,13 @@ impl<'a> Matcher<'a> {
     pub fn new(ids: &'a [String], aliases: &'a [(String, usize)]) -> Self {
         let aliases = aliases.iter().map(|(alias, item)| (alias.as_str(), *item));
         let names: Vec<_> = ids.iter().map(String::as_str).zip(0..).chain(aliases).collect();
-        Self { exact: names.iter().copied().collect(), names, loose: OnceCell::new() }
+        Self { exact: names.iter().copied().collect(), names, loose: OnceLock::new() }
     }
 
     fn index(&self) -> &LooseIndex {
         self.loose.get_or_init(|| {
             let names: Vec<Loose> = self.names.iter().map(|(name, _)| Loose::new(name)).collect();
-            let mut by_ending: HashMap<String, Vec<usize>> = HashMap::new();
+            let mut by_ending: HashMap<String, Vec<usize>> = HashMap::default();
             for (number, name) in names.iter().enumerate() {
                 (0..name.parts.len())
                     .for_each(|from| by_ending.entry(name.parts[from..].join("/")).or_default().push(number));
@@ -71,6 +71,12 @@ impl<'a> Matcher<'a> {
             let folders = names.iter().flat_map(|name| name.parts.iter().rev().skip(1).cloned()).collect();
             LooseIndex { names, by_ending, folders }
         })
+    }
+
+    /// The item that `typed` names, or else its [candidates](Self::candidates).
+    pub fn item(&self, typed: &str) -> Result<usize, Vec<usize>> {
+        let loosely = || self.candidates(typed).try_into().map(|[item]: [usize; 1]| item);
+        self.exact.get(typed).copied().map_or_else(loosely, Ok)
     }
 
     /// The items that fit `typed` best. Exactly one is a match.

@@ -2,6 +2,7 @@
 
 pub(crate) mod about;
 pub(crate) mod bytes;
+mod delimited;
 pub(crate) mod edges;
 pub(crate) mod export;
 pub(crate) mod features;

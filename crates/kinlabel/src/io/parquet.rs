@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use super::features::{FeatureFile, choose};
 use super::features_table::{Column, roles};
-use super::table::{Row, Rows};
+use super::table::Row;
 use crate::data::Features;
 use crate::error::{invalid, require};
 use crate::{Error, Result, Run, memory};
@@ -185,12 +185,13 @@ impl Source {
 }
 
 /// The plain columns as a table with a header.
-pub fn text_rows(path: &Path) -> Result<Rows> {
+pub fn text_rows(path: &Path) -> Result<Vec<Row>> {
     let source = Source::open(path)?;
     let header = Row { line: 0, cells: source.plain_columns().map(|column| source.name(column)).collect() };
-    let columns: Vec<Vec<String>> = source.plain_columns().map(|column| source.texts(column)).try_collect()?;
-    let row = move |at: usize| Row { line: at as u64 + 1, cells: columns.iter().map(|column| &column[at]).collect() };
-    Ok(Box::new([header].into_iter().chain((0..source.rows).map(row)).map(Ok)))
+    let columns = source.plain_columns().collect_vec().into_par_iter().map(|column| source.texts(column));
+    let columns: Vec<Vec<String>> = columns.collect::<Result<_>>()?;
+    let row = |at: usize| Row { line: at as u64 + 1, cells: columns.iter().map(|column| &column[at]).collect() };
+    Ok([header].into_par_iter().chain((0..source.rows).into_par_iter().map(row)).collect())
 }
 
 /// Features as one column of lists, or as a column each.
@@ -284,7 +285,10 @@ pub fn write_group<W: Write + Send>(writer: &mut SerializedFileWriter<W>, column
         let mut column = group.next_column()?.expect("one for each column of the schema");
         match values {
             Values::Text(texts) => {
-                let present = texts.iter().flatten().map(|&text| ByteArray::from(text)).collect_vec();
+                // The values share one buffer.
+                let mut rest = ::bytes::Bytes::from(texts.iter().flatten().copied().collect::<String>());
+                let present =
+                    texts.iter().flatten().map(|text| ByteArray::from(rest.split_to(text.len()))).collect_vec();
                 column.typed::<ByteArrayType>().write_batch(&present, Some(&defined(texts)), None)
             }
             Values::Floats(floats) => column.typed::<FloatType>().write_batch(

@@ -5,13 +5,15 @@ use std::io::Cursor;
 use std::path::Path;
 
 use calamine::Reader;
-use csv::{Position, StringRecord};
-use itertools::Itertools;
+use csv::StringRecord;
+use rayon::prelude::*;
 
+use super::delimited::{self, Piece};
 use super::{bytes, extension, parquet};
 use crate::Result;
 use crate::error::{invalid, require};
 
+#[derive(Clone, PartialEq)]
 pub struct Row {
     /// Counting from 1, as an editor or spreadsheet shows it.
     pub line: u64,
@@ -21,7 +23,18 @@ pub struct Row {
 impl Row {
     /// A cell without surrounding space; a missing one is empty.
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or_default().trim()
+        let cell = self.cells.get(column).unwrap_or_default();
+        // Trimming decodes characters, which costs as much as reading a number.
+        let bare = cell.as_bytes().first().zip(cell.as_bytes().last());
+        if bare.is_some_and(|(first, last)| first.is_ascii_graphic() && last.is_ascii_graphic()) {
+            cell
+        } else {
+            cell.trim()
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.cells.iter().all(|cell| cell.trim().is_empty())
     }
 
     /// The number of cells that hold something.
@@ -35,61 +48,68 @@ impl Row {
     }
 }
 
-pub type Rows = Box<dyn Iterator<Item = Result<Row>>>;
+/// Every row of a file that is not blank.
+pub struct Table(Vec<Part>);
 
-/// Every row that is not blank, from a file of at most `limit` bytes.
-pub fn rows(path: &Path, limit: u64) -> Result<Rows> {
-    let rows: Rows = match extension(path).as_str() {
-        "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Box::new(sheet_rows(path)?.into_iter().map(Ok)),
-        "parquet" => parquet::text_rows(path)?,
-        _ => text_rows(bytes::read_text(path, limit)?),
-    };
-    Ok(Box::new(rows.filter_ok(|row| row.width() > 0)))
+enum Part {
+    Text(Piece),
+    Rows(Vec<Row>),
 }
 
-fn reader(delimiter: u8) -> csv::ReaderBuilder {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
-    builder
-}
-
-/// The delimiter that splits the most leading lines into the same number of cells.
-///
-/// Commas and spaces also occur within cells, so they lose a tie.
-pub fn delimiter(text: &str) -> u8 {
-    let agreeing = |&delimiter: &u8| {
-        let records = reader(delimiter).from_reader(text.as_bytes()).into_byte_records().take(50).flatten();
-        let counts = records.map(|record| record.len()).filter(|&cells| cells > 1).counts();
-        let agreeing = counts.into_values().max().unwrap_or(0);
-        if delimiter == b' ' { (0, agreeing) } else { (agreeing, 0) }
-    };
-    b" |,;\t".iter().copied().max_by_key(agreeing).filter(|best| agreeing(best) > (0, 0)).unwrap_or(b',')
-}
-
-pub fn text_rows(text: String) -> Rows {
-    let delimiter = delimiter(&text);
-    let mut records = reader(delimiter).from_reader(Cursor::new(text));
-    let (mut counted, mut line) = (0, 1);
-    let mut record = StringRecord::new();
-    Box::new(std::iter::from_fn(move || match records.read_record(&mut record) {
-        Ok(false) => None,
-        Ok(true) => {
-            // The reader's own count stops before any blank lines that precede a record.
-            let text = records.get_ref().get_ref().as_bytes();
-            let from = record.position().map_or(0, Position::byte) as usize;
-            let start = from + text[from..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-            let line_end = if text[counted..start].contains(&b'\n') { b'\n' } else { b'\r' };
-            line += text[counted..start].iter().filter(|&&byte| byte == line_end).count() as u64;
-            counted = start;
-            let cells = if delimiter == b' ' {
-                record.iter().filter(|cell| !cell.is_empty()).collect()
-            } else {
-                record.clone()
-            };
-            Some(Ok(Row { line, cells }))
+impl Part {
+    fn visit<E>(&self, mut visit: impl FnMut(&Row) -> std::result::Result<(), E>) -> std::result::Result<(), E> {
+        let filled = |row: &Row| if row.is_blank() { Ok(()) } else { visit(row) };
+        match self {
+            Self::Text(piece) => piece.visit(filled),
+            Self::Rows(rows) => rows.iter().try_for_each(filled),
         }
-        Err(error) => Some(Err(invalid!("{error}"))),
-    }))
+    }
+}
+
+impl Table {
+    /// A text file may have at most `limit` bytes.
+    pub fn open(path: &Path, limit: u64) -> Result<Self> {
+        Ok(match extension(path).as_str() {
+            "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Self(vec![Part::Rows(sheet_rows(path)?)]),
+            "parquet" => Self(vec![Part::Rows(parquet::text_rows(path)?)]),
+            _ => Self::of_text(bytes::read_utf8(path, limit)?),
+        })
+    }
+
+    pub fn of_text(text: ::bytes::Bytes) -> Self {
+        Self(delimited::pieces(text).into_iter().map(Part::Text).collect())
+    }
+
+    pub fn leading(&self, count: usize) -> Vec<Row> {
+        let mut rows = Vec::new();
+        let mut add = |row: &Row| (rows.len() < count).then(|| rows.push(row.clone())).ok_or(());
+        let _ = self.0.iter().try_for_each(|part| part.visit(&mut add));
+        rows
+    }
+
+    pub fn into_rows(self) -> Vec<Row> {
+        let rows = |part| match part {
+            Part::Rows(mut rows) => {
+                rows.retain(|row| !row.is_blank());
+                rows
+            }
+            text => Self(vec![text]).leading(usize::MAX),
+        };
+        self.0.into_par_iter().map(rows).collect::<Vec<_>>().into_iter().flatten().collect()
+    }
+
+    /// Adds each row but the `omitted` to the result of its part, on every thread. An error is that of the first row.
+    pub fn gather<T: Default + Send>(
+        &self,
+        omitted: &[Row],
+        add: impl Fn(&mut T, &Row) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let gathered = |part: &Part| {
+            let mut result = T::default();
+            part.visit(|row| if omitted.contains(row) { Ok(()) } else { add(&mut result, row) }).map(|()| result)
+        };
+        self.0.par_iter().map(gathered).collect::<Vec<_>>().into_iter().collect()
+    }
 }
 
 /// The rows of the first sheet that holds a table, and of each further one with the same header.
@@ -157,14 +177,6 @@ mod tests {
     fn formulas_are_guarded_and_come_back_unchanged() {
         for (text, guarded) in [("=1+1", "'=1+1"), ("-1", "-1"), ("-inf", "'-inf"), ("'@x", "''@x"), ("'tis", "'tis")] {
             assert_eq!((&*guard(text), unguard(guarded)), (guarded, text));
-        }
-    }
-
-    #[test]
-    fn lines_are_numbered_as_an_editor_shows_them() {
-        for end in ["\n", "\r\n", "\r"] {
-            let text = ["a,b", "", "\"two", "lines\",c", "d,e"].join(end);
-            assert_eq!(text_rows(text).map(|row| row.unwrap().line).collect::<Vec<_>>(), [1, 3, 5], "{end:?}");
         }
     }
 }

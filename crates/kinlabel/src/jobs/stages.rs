@@ -60,8 +60,8 @@ impl Rows {
         Self { ids: listing.ids_of(items), about: About { skipped, ..About::default() } }
     }
 
-    fn read_lists(path: &Path, ids_file: Option<&Path>) -> Result<(RankedLists, Self)> {
-        let file = lists::read(path, ids_file)?;
+    fn read_lists(path: &Path, ids_file: Option<&Path>, run: &Run) -> Result<(RankedLists, Self)> {
+        let file = lists::read(path, ids_file, run)?;
         let ids = file.ids.unwrap_or_else(|| ids::row_numbers(file.lists.items()));
         Ok((file.lists, Self { about: About::read(path, &ids, &[])?, ids }))
     }
@@ -79,7 +79,9 @@ impl Rows {
         out: &ListsOutput,
         mut outputs: Outputs,
         inputs: &[PathBuf],
+        run: &Run,
     ) -> Result<()> {
+        let _task = run.task("write", 0);
         lists::write(&out.path, lists, &self.ids, out.format.unwrap_or(ListsFormat::Numbers), &mut outputs)?;
         let wants_classes = crate::io::extension(&out.path) == "txt"
             && check_outputs(&[lists::classes_beside(&out.path)], inputs).is_ok();
@@ -124,6 +126,7 @@ impl Job {
                 }
                 Ok(())
             })?;
+            let _task = run.task("write", 0);
             spool.rewind().map_err(Error::writing(out))?;
             let (Rows { ids, about }, mut outputs) = (Rows::new(&listing, &items, &skipped, run), Outputs::default());
             features_out::write(out, &ids, first_row.len(), spool.get_ref(), &mut outputs)?;
@@ -152,6 +155,7 @@ impl Job {
             let (settings, store, Rows { ids, about }) = self.features(input, Command::Project, run)?;
             let (layout, mut outputs) =
                 (store.stages(&settings, run).layout(settings.project.dimensions).get()?, Outputs::default());
+            let _task = run.task("write", 0);
             features_out::write(
                 out,
                 &ids,
@@ -172,7 +176,7 @@ impl Job {
             let (settings, store, rows) = self.features(input, Command::Rank, run)?;
             let labels = rows.labels(labels, run)?;
             let lists = rank::rank(&store.stages(&settings, run).base().get()?, &settings.rank, &settings.search, run)?;
-            rows.write_lists(&lists, labels.as_ref(), out, Outputs::default(), &inputs)?;
+            rows.write_lists(&lists, labels.as_ref(), out, Outputs::default(), &inputs, run)?;
             Ok(measured(None, &lists, labels.as_ref()))
         })
     }
@@ -197,7 +201,7 @@ impl Job {
                 .chain(fuse.iter().chain(&labels.files).cloned())
                 .collect_vec();
             check_outputs(&[lists::paths(&out.path, out.format)?, extras.clone()].concat(), &inputs)?;
-            let (before, rows) = Rows::read_lists(path, ids)?;
+            let (before, rows) = Rows::read_lists(path, ids, run)?;
             let labels = rows.labels(labels, run)?;
             let other = |path: &PathBuf| match FusedFile::read(path, run)?.over(&rows.ids, &self.cache)? {
                 Fused::Lists(lists) => Ok(lists),
@@ -216,7 +220,7 @@ impl Job {
                 let (after, components) = rerank::rerank_with_components(&all, &settings.rerank, run)?;
                 write_components(&components, &rows.ids, out, &mut outputs).map(|()| after)?
             };
-            rows.write_lists(&after, labels.as_ref(), out, outputs, &inputs)?;
+            rows.write_lists(&after, labels.as_ref(), out, outputs, &inputs, run)?;
             Ok(measured(Some(&before), &after, labels.as_ref()))
         })
     }
@@ -226,8 +230,9 @@ impl Job {
         self.perform(|run| {
             let settings = self.choices.resolve(&Start::of(Command::Graph))?;
             check_outputs(&edges::paths(out)?, &[path].into_iter().chain(ids).map(PathBuf::from).collect_vec())?;
-            let ((lists, rows), mut outputs) = (Rows::read_lists(path, ids)?, Outputs::default());
+            let ((lists, rows), mut outputs) = (Rows::read_lists(path, ids, run)?, Outputs::default());
             let graph = graph::from_lists(&lists, &settings.graph, run)?;
+            let _task = run.task("write", 0);
             edges::write(out, &graph, &rows.ids, &mut outputs)?;
             outputs.commit().map(|()| graph.outgoing().len())
         })

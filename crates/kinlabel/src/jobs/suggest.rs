@@ -115,12 +115,12 @@ pub(super) fn most_useful(
 
 /// Whether a file is there that is more than a list of suggestions that nobody has answered.
 fn holds_answers(path: &Path) -> bool {
-    let unanswered = |row: table::Row| {
+    let unanswered = |row: &table::Row| {
         let is_header = row.cells == vec!["id", "label", CHOSEN_BY];
         is_header || (row.width() == 3 && row.cell(1).is_empty() && row.cell(2).parse::<ChosenBy>().is_ok())
     };
-    let unanswered = |mut rows: table::Rows| rows.all(|row| row.is_ok_and(unanswered));
-    path.exists() && !table::rows(path, crate::data::limits::TABLE_BYTES).is_ok_and(unanswered)
+    let rows = table::Table::open(path, crate::data::limits::TABLE_BYTES).map(table::Table::into_rows);
+    path.exists() && !rows.is_ok_and(|rows| rows.iter().all(unanswered))
 }
 
 fn write(mut writer: csv::Writer<impl io::Write>, ids: &[String], chosen_by: ChosenBy) -> io::Result<()> {

@@ -36,8 +36,9 @@ impl<'a> Collection<'a> {
         run: &Run,
     ) -> Result<Self> {
         // The user's files are read first, so that a fault in one shows before any image is embedded.
-        let own_lists = input.lists.as_deref().map(|path| lists::read(path, None)).transpose()?;
-        input.edges.iter().try_for_each(|path| edges::read(path, &listing.ids).map(drop))?;
+        let own_lists = input.lists.as_deref().map(|path| lists::read(path, None, run)).transpose()?;
+        let read_edges = |ids: &[String]| input.edges.as_deref().map(|path| edges::read(path, ids, run)).transpose();
+        let own_edges = read_edges(&listing.ids)?;
         let is_file = |name: &&String| Path::new(name).is_file() || listing.stored.is_some();
         let fused_files: Vec<FusedFile> =
             input.fuse.iter().filter(is_file).map(|name| FusedFile::read(name.as_ref(), run)).try_collect()?;
@@ -72,7 +73,7 @@ impl<'a> Collection<'a> {
                 .zip(input.lists.as_deref())
                 .map(|(file, path)| aligned(file, &ids).map_err(|error| error.in_file(path)))
                 .transpose()?;
-            store.edges = input.edges.as_deref().map(|path| edges::read(path, &ids)).transpose()?.map(Into::into);
+            store.edges = if skipped.is_empty() { own_edges } else { read_edges(&ids)? }.map(Into::into);
             store.fused = fused_files.into_iter().map(|file| file.over(&ids, cache)).try_collect()?;
             for other in backbones {
                 require!(
@@ -133,9 +134,9 @@ impl<'p> FusedFile<'p> {
         );
         Ok(Self(
             path,
-            match lists::holds_lists(path)? {
-                true => Content::Lists(lists::read(path, None)?),
-                false => Content::Features(crate::io::features::read(path, None, run)?),
+            match lists::read_if_lists(path, run)? {
+                Some(lists) => Content::Lists(lists),
+                None => Content::Features(crate::io::features::read(path, None, run)?),
             },
         ))
     }
