@@ -80,7 +80,9 @@ def large(bench: Bench, inputs: Inputs) -> None:
         _once(f"paper preset, {method}", bench.whole(*classify, "--preset", "paper", "--rerank", method), accuracy)
         _once(
             f"rerank at L = 400, {method}",
-            bench.whole("rerank", WORK / "lists-0.npy", "--rerank", method, "--depth", 400, "--out", WORK / "lists.npy"),
+            bench.whole(
+                "rerank", WORK / "lists-0.npy", "--rerank", method, "--depth", 400, "--out", WORK / "lists.npy"
+            ),
         )
 
 

@@ -16,18 +16,23 @@ from sklearn.neighbors import KNeighborsClassifier
 IMAGES = 24
 
 
-def _embedding(bench: Bench, title: str, backbone: str, folder: Path, threads: int, own_kernels: bool = True) -> None:
-    """Seconds an image. Neither side counts loading its model, which for kinlabel is a call on one image."""
+def embedding_timer(backbone: str, folder: Path, threads: int, own_kernels: bool = True) -> Timer:
+    """Seconds an image, less those of loading the model, which is a call on one image a thread."""
     paths = sorted(folder.iterdir())
 
     def call(count: int) -> float:
         options = {"backbone": backbone, "threads": threads, "settings": {"embed.own_kernels": own_kernels}}
         return timed(lambda: kinlabel.embed((paths * 2)[:count], cache_dir=False, **options))()
 
-    def peer() -> float:
-        return float(process(WORK / "torch/bin/python", HERE / "peer_embed.py", backbone, folder, threads)) / len(paths)
+    return lambda: (call(len(paths) + threads) - call(threads)) / len(paths)
 
-    bench.compare(title, {"ours": lambda: (call(len(paths) + threads) - call(threads)) / len(paths)}, {"PyTorch": peer})
+
+def _embedding(bench: Bench, title: str, backbone: str, folder: Path, threads: int, own_kernels: bool = True) -> None:
+    def peer() -> float:
+        seconds = process(WORK / "torch/bin/python", HERE / "peer_embed.py", backbone, folder, threads)
+        return float(seconds) / len(list(folder.iterdir()))
+
+    bench.compare(title, {"ours": embedding_timer(backbone, folder, threads, own_kernels)}, {"PyTorch": peer})
 
 
 def embed(bench: Bench, inputs: Inputs) -> None:
@@ -156,11 +161,25 @@ def networks(bench: Bench, inputs: Inputs) -> None:
         graph, files = peers.edges(kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 40)), data.files()
         for kind in ("gcn", "appnp", "sgc", "gat", "arma"):
             ours = bench.step(
-                "train", "classify", *files, "--out", OUT, "--preset", "paper", "--rerank", "none", "--classifier", kind, "--no-report"
+                "train",
+                "classify",
+                *files,
+                "--out",
+                OUT,
+                "--preset",
+                "paper",
+                "--rerank",
+                "none",
+                "--classifier",
+                kind,
+                "--no-report",
             )
             modes = {"edge list": False} | ({} if kind in ("gat", "arma") else {"sparse": True})
             bench.compare(
                 f"{kind}, {data.name}",
                 {"ours": ours},
-                {name: peers.training_timer(kind, data.features, graph, data.draw(), sparse) for name, sparse in modes.items()},
+                {
+                    name: peers.training_timer(kind, data.features, graph, data.draw(), sparse)
+                    for name, sparse in modes.items()
+                },
             )

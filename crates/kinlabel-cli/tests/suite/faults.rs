@@ -109,6 +109,9 @@ fn corrections_and_another_files_ids_are_not_lost() {
     sandbox.run("embed photos --backbone tiny -o f.npy");
     sandbox.run("rank f.npy -o f.txt");
     assert!(sandbox.read("f.npy.about.json").contains("tiny"));
+    sandbox.refuses("rank f.txt -o again.txt", "ranked lists, not features");
+    let timings = sandbox.expect(0, "graph f.txt -o edges.csv --timings").1;
+    assert!(timings.starts_with("time: read lists 0.") && timings.contains("\ntime: write "), "{timings}");
     sandbox.write("other.csv", "1.5,2\n3,4\n");
     sandbox.refuses("rank other.csv -o f.txt", "ids of f.npy");
 }

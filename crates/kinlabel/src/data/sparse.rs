@@ -100,16 +100,26 @@ impl<T: Copy + Default> Sparse<T> {
         Self::from_entries(order.len(), swapped.filter(|entry| entry.0 != u32::MAX)).transposed(order.len())
     }
 
-    /// Every item of a square matrix, breadth first from each item not yet reached, so that neighbours end up close.
+    /// Every item of a square matrix, in an order in which neighbours end up close.
+    ///
+    /// An item follows once several earlier ones link to it, so a cluster is finished before a stray edge leads out.
     pub fn walk(&self) -> Vec<u32> {
-        let (mut seen, mut order) = (vec![false; self.rows()], Vec::with_capacity(self.rows()));
-        let mut next = 0;
-        for start in 0..self.rows() as u32 {
-            let mut reached = &[start][..];
-            loop {
-                order.extend(reached.iter().filter(|&&item| !std::mem::replace(&mut seen[item as usize], true)));
-                let Some(&item) = order.get(next) else { break };
-                (reached, next) = (self.columns(item as usize), next + 1);
+        const ENOUGH: u8 = 4;
+        let (mut links, mut order) = (vec![0; self.rows()], Vec::with_capacity(self.rows()));
+        let (mut waiting, mut next): (Vec<u32>, _) = ((0..self.rows() as u32).rev().collect(), 0);
+        while let Some(start) = waiting.pop() {
+            if std::mem::replace(&mut links[start as usize], ENOUGH) < ENOUGH {
+                order.push(start);
+            }
+            while let Some(&item) = order.get(next) {
+                for &other in self.columns(item as usize) {
+                    let count = &mut links[other as usize];
+                    if *count < ENOUGH {
+                        *count += 1;
+                        if *count == ENOUGH { &mut order } else { &mut waiting }.push(other);
+                    }
+                }
+                next += 1;
             }
         }
         order
@@ -144,5 +154,23 @@ impl Sparse {
     pub fn with_loops(&self) -> Self {
         let row = |row: usize| itertools::Itertools::merge_by(self.row(row), [(row as u32, 1.0)], |a, b| a.0 <= b.0);
         Self::from_rows((0..self.rows()).map(row))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn a_walk_has_each_item_once_and_keeps_clusters_together() {
+        // Five interleaved cliques, with a stray edge from each item.
+        let row =
+            |item: u32| (0..200).filter(move |other| other % 5 == item % 5 || other ^ 1 == item).map(|id| (id, ()));
+        let order = Sparse::from_rows((0..200).map(row)).walk();
+        assert!(order.iter().copied().sorted().eq(0..200));
+        let changes = order.iter().tuple_windows().filter(|&(a, b)| a % 5 != b % 5).count();
+        assert!(changes < 20, "{changes}");
     }
 }

@@ -145,6 +145,14 @@ impl Job {
         let listing = Listing::open(input, run)?;
         require!(listing.stored.is_some(), "this stage reads features, not images; make them with `kinlabel embed`");
         let Embedded { features, items, skipped, .. } = listing.embedded(&settings, &self.cache, run)?;
+        let is_list = |row: usize| {
+            features.row(row)[0] == row as f32
+                && features.row(row).iter().all(|id| id.fract() == 0.0 && (0.0..items.len() as f32).contains(id))
+        };
+        require!(
+            features.dimensions() < 10 || !(0..items.len()).all(is_list),
+            "these are ranked lists, not features; give them to `kinlabel rerank` or `kinlabel graph`"
+        );
         Ok((settings, Store::new(features, &self.cache), Rows::new(&listing, &items, &skipped, run)))
     }
 
