@@ -98,7 +98,7 @@ def labels(given: Any, items: Options, options: Options) -> tuple[Options, dict[
     columns = {name: options.pop(name, None) for name in ("id_column", "label_column")}
     if _is_pandas(given, "DataFrame"):
         pairs = _frame_pairs(given, columns["id_column"], columns["label_column"] or "label", fields["rows"])
-        columns, fields["rows"] = dict.fromkeys(columns), None
+        columns = dict.fromkeys(columns)
     elif _is_pandas(given, "Series"):
         by_position = items["array"] is not None and items["ids"] is None and len(given) == len(items["array"])
         if (

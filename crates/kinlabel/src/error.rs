@@ -69,7 +69,9 @@ impl Error {
     /// Names the file whose content was at fault.
     pub(crate) fn in_file(self, path: &Path) -> Self {
         match self {
-            Self::Invalid(message) => Self::Invalid(format!("{}: {message}", path.display())),
+            Self::Invalid(message) if !message.starts_with(&format!("{} ", path.display())) => {
+                Self::Invalid(format!("{}: {message}", path.display()))
+            }
             other => other,
         }
     }

@@ -6,6 +6,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::table::Row;
+use crate::Error;
+use crate::error::invalid;
 
 const PIECE: usize = 1 << 18;
 
@@ -58,7 +60,7 @@ pub fn pieces(text: Bytes) -> Vec<Piece> {
 
 impl Piece {
     /// Shows each row in turn, until `visit` fails.
-    pub fn visit<E>(&self, mut visit: impl FnMut(&Row) -> Result<(), E>) -> Result<(), E> {
+    pub fn visit<E: From<Error>>(&self, mut visit: impl FnMut(&Row) -> Result<(), E>) -> Result<(), E> {
         let (text, mut counted) = (&self.text[..], 0);
         let (mut records, mut row) =
             (reader(self.delimiter, text), Row { line: self.first_line, cells: csv::StringRecord::new() });
@@ -71,12 +73,34 @@ impl Piece {
                 lines => lines,
             };
             counted = start;
+            let written = &text[start..records.position().byte() as usize];
+            if written.contains(&b'"')
+                && row.cells.iter().any(|cell| self.swallows_rows(cell, row.cells.len(), written))
+            {
+                return Err(invalid!(
+                    "a quote on line {} takes in the lines after it; close or remove that quote",
+                    row.line
+                )
+                .into());
+            }
             if self.delimiter == b' ' {
                 row.cells = row.cells.iter().filter(|cell| !cell.is_empty()).collect();
             }
             visit(&row)?;
         }
         Ok(())
+    }
+
+    /// Whether a cell of several lines comes from a stray quote: it is not closed properly, or its lines are like rows.
+    fn swallows_rows(&self, cell: &str, width: usize, written: &[u8]) -> bool {
+        if !cell.contains(['\n', '\r']) {
+            return false;
+        }
+        let closed = String::from_utf8_lossy(written).contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        let further_lines = cell.split(['\n', '\r']).skip(1).filter(|line| !line.is_empty()).count();
+        // In prose, a space follows a comma.
+        let delimiters = cell.split(char::from(self.delimiter)).skip(1).filter(|rest| !rest.starts_with(' ')).count();
+        !closed || (self.delimiter != b' ' && delimiters >= further_lines.max(1) * (width - 1).max(1))
     }
 }
 
@@ -86,13 +110,30 @@ mod tests {
     use crate::io::table::Table;
 
     #[test]
+    fn a_stray_quote_is_refused_and_a_note_of_several_lines_is_not() {
+        let rows = |text: &str| Table::of_text(format!("id,label,note\n1,a,\n{text}").into()).into_rows();
+        for stray in
+            ["2,b,\"big\n3,c\n4,a\n", "2,b,\"big\n3,c\n4,a,\"small\n", "2,b,\"\n3,c,\n4,a,\"\n", "2,\",x\n3,\",y\n"]
+        {
+            assert!(rows(stray).is_err_and(|error| error.to_string().contains("quote on line 3")), "{stray}");
+        }
+        for fine in [
+            "2,b,\"red, big, old\nwet, \"\"odd\"\", 1,000\"\n3,c,\n",
+            "2,b,5\" wide\n3,c,\n",
+            "2,b,\"big\n\"\n3, \"c\",\n",
+        ] {
+            assert_eq!(rows(fine).unwrap()[3].cell(1), "c", "{fine}");
+        }
+    }
+
+    #[test]
     fn rows_are_whole_and_numbered_as_an_editor_shows_them_wherever_the_text_is_cut() {
         for end in ["\n", "\r\n", "\r"] {
             let long = ["many", "lines", "in", "one", "cell"].join(end);
             let blocks = (0..PIECE / 4).map(|at| format!("a,{at}{end}{end}\"{long}\",\"\"\"\"{end}"));
             let text = Bytes::from(blocks.collect::<String>());
             assert!(end == "\r" || pieces(text.clone()).len() > 1);
-            let rows = Table::of_text(text).into_rows();
+            let rows = Table::of_text(text).into_rows().unwrap();
             assert_eq!(rows.len(), PIECE / 2);
             for (at, (first, second)) in (0..).zip(rows.into_iter().tuples()) {
                 assert_eq!((first.line, first.cell(1)), (7 * at + 1, &*at.to_string()), "{end:?}");

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::label_columns::column_named;
 use super::matching::Matcher;
 use super::npy::{self, Npy};
 use super::output::Outputs;
@@ -63,11 +64,19 @@ fn from_table(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
     };
     // A title or a header names no item at all.
     let is_preamble = |row: &Row| end(row, 0).is_err() && end(row, 1).is_err() && row.cell(2).parse::<f32>().is_err();
-    let preamble = table.leading(30).into_iter().take_while(is_preamble).collect_vec();
+    let mut leading = table.leading(30)?;
+    let preamble = leading.drain(..leading.iter().take_while(|row| is_preamble(row)).count()).collect_vec();
+    let named = |name: &str| column_named(preamble.last()?, name);
+    let (source, target) = named("source").zip(named("target")).unwrap_or((0, 1));
+    let number = |cell: &str| cell.replace(',', ".").parse::<f32>();
+    let third_is_weight =
+        source.max(target) < 2 && !leading.iter().all(|row| number(row.cell(2)).is_err() && !row.cell(2).is_empty());
+    let weights = named("weight").or(third_is_weight.then_some(2));
     let parts = table.gather(&preamble, |edges: &mut Vec<_>, row| {
-        let weight = if row.cell(2).is_empty() { Ok(1.0) } else { row.cell(2).replace(',', ".").parse() };
-        let weight = weight.map_err(|_| invalid!("line {}: the weight {:?} is not a number", row.line, row.cell(2)));
-        edges.push((end(row, 0)?, end(row, 1)?, weight?));
+        let cell = weights.map_or("", |column| row.cell(column));
+        let weight = if cell.is_empty() { Ok(1.0) } else { number(cell) };
+        let weight = weight.map_err(|_| invalid!("line {}: the weight {cell:?} is not a number", row.line));
+        edges.push((end(row, source)?, end(row, target)?, weight?));
         Ok(())
     });
     let edges = parts?.concat();
@@ -98,4 +107,24 @@ pub fn write(path: &Path, graph: &Graph, names: &[String], outputs: &mut Outputs
         })?;
         writer.flush()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_are_found_by_their_names_or_else_by_their_order() {
+        let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+        for (text, weight) in [
+            ("b,a\n", 1.0),
+            ("b,a,0.5\nb,a,0.25\n", 0.5),
+            ("from,to,remark\nb,a,checked\n", 1.0),
+            ("My graph\nWeight;Target;Source\n0,5;a;b\n", 0.5),
+        ] {
+            std::fs::write(&file, text).unwrap();
+            let graph = read(file.path(), &["a".into(), "b".into()], &Run::default()).unwrap();
+            assert_eq!(graph.edges().collect_vec(), [(1, 0, weight)], "{text}");
+        }
+    }
 }

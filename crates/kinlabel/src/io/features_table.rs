@@ -55,7 +55,7 @@ pub fn roles(columns: &[Column], run: &Run) -> (Option<usize>, Vec<usize>) {
 
 pub fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
     let table = Table::open(path, limits::FEATURE_TABLE_BYTES)?;
-    let mut sample = table.leading(SAMPLE);
+    let mut sample = table.leading(SAMPLE)?;
     let numbers = |row: &Row| (0..row.width()).filter(|&at| number(row.cell(at)).is_some()).count();
     let widths = sample.iter().filter(|row| numbers(row) > 0).map(Row::width).counts();
     let width = widths.into_iter().map(|(width, count)| (count, width)).max().map(|(_, width)| width);

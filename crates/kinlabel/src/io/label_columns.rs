@@ -164,10 +164,12 @@ fn find_header(rows: &[Row], chosen: [Option<&str>; 2], fits: impl Fn(&Row, usiz
         let unmatched_header = first_data == 0 && leading.first().is_some_and(|row| known(row) > 0 && !is_data(row));
         return if unmatched_header { (Some(0), 1) } else { (None, first_data) };
     };
-    // A first row with a mistyped id is not a header: its label occurs again below.
+    // A first row with a mistyped id is not a header: its label occurs again below, or only its id has a digit.
     let recurs = |column| {
         !leading[header].cell(column).is_empty()
             && rows[first_data..].iter().any(|row| row.cell(column) == leading[header].cell(column))
     };
-    if (0..leading[header].width()).any(recurs) { (None, header) } else { (Some(header), header + 1) }
+    let has_digit = |column| leading[header].cell(column).contains(|letter: char| letter.is_ascii_digit());
+    let numbered = known(&leading[header]) == 0 && has_digit(0) && !has_digit(1);
+    if numbered || (0..leading[header].width()).any(recurs) { (None, header) } else { (Some(header), header + 1) }
 }

@@ -71,7 +71,7 @@ impl<'a> LabelFile<'a> {
         };
         let (delimiter, lines) =
             (delimited::delimiter(text.as_bytes()), text.split_inclusive('\n').map(String::from).collect());
-        let rows = Table::of_text(text.into()).into_rows();
+        let rows = Table::of_text(text.into()).into_rows().map_err(|error| error.in_file(path))?;
         let Ok(layout) = Layout::find(&rows, matcher, columns[0], columns[1]) else { return Ok(None) };
         let item = |at: usize| Some((matcher.item(unguard(rows[at].cell(layout.id))).ok()?, at));
         let rows_of = (layout.first_data..rows.len()).filter_map(item).into_group_map();

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-use super::label_columns::{Layout, column_named, names_labels};
+use super::label_columns::{CHOSEN_BY, Layout, column_named, names_labels};
 use super::matching::Matcher;
 use super::npy::Npy;
 use super::table::{self, Row, Table, unguard};
@@ -43,7 +43,7 @@ pub struct LabelSource {
     pub label_column: Option<String>,
     /// Keeps labels apart that differ only in case or spacing.
     pub exact: bool,
-    /// Needed when a file holds earlier predictions.
+    /// Needed when a file holds earlier predictions. With `by_id`, it says that those came from predictions.
     pub rows: Option<LabelRows>,
 }
 
@@ -94,7 +94,10 @@ impl LabelSource {
         let _task = run.task("labels", 0);
         let matcher = Matcher::new(ids, aliases);
         require!(
-            !self.files.is_empty() || (self.id_column.is_none() && self.label_column.is_none() && self.rows.is_none()),
+            !self.files.is_empty()
+                || (self.id_column.is_none()
+                    && self.label_column.is_none()
+                    && (self.rows.is_none() || !self.by_id.is_empty())),
             "--id-column, --label-column and --label-rows would have no effect without --labels; leave them out"
         );
         let mut claims = if self.from_folders { folder_claims(ids, aliases) } else { Vec::new() };
@@ -116,7 +119,7 @@ impl LabelSource {
         if !self.exact {
             merge_spellings(&mut claims, run);
         }
-        claims.extend(self.own_claims(&matcher, ids.len())?);
+        claims.extend(self.own_claims(&matcher, ids.len(), extra)?);
         let mut first: Vec<Option<&Claim>> = vec![None; ids.len()];
         let mut extra = vec![None; ids.len()];
         for claim in &claims {
@@ -130,13 +133,16 @@ impl LabelSource {
                 claim.label,
                 claim.origin()
             );
-            extra[claim.item] = extra[claim.item].take().or(claim.extra.clone());
+            // An item of a random sample stays one when earlier predictions list it too.
+            if extra[claim.item].is_none() || claim.extra.as_deref() == Some("random") {
+                extra[claim.item].clone_from(&claim.extra);
+            }
         }
         let names: Vec<Option<&str>> = first.iter().map(|claim| claim.map(|claim| claim.label.as_str())).collect();
         Ok(Annotations { labels: Labels::new(&names)?, extra })
     }
 
-    fn own_claims(&self, matcher: &Matcher, items: usize) -> Result<Vec<Claim<'static>>> {
+    fn own_claims(&self, matcher: &Matcher, items: usize, extra: Option<&str>) -> Result<Vec<Claim<'static>>> {
         let mut claims = Vec::new();
         if let Some(labels) = &self.by_position {
             let labels = labels.iter().map(|label| (0, label.clone().unwrap_or_default()));
@@ -149,7 +155,7 @@ impl LabelSource {
                     matcher.id(0)
                 ));
             };
-            claims.push(Claim { item, label: label.clone(), extra: None, origin: None });
+            claims.push(Claim { item, label: label.clone(), extra: self.rows.and(as_picked(extra)), origin: None });
         }
         Ok(claims)
     }
@@ -168,7 +174,7 @@ impl LabelSource {
                 labels.into_iter().map(|label| if ["-1", "NaN"].contains(&&*label) { String::new() } else { label });
             return claims_by_position(Some(path), (1..).zip(labels).collect(), items);
         }
-        let mut rows = Table::open(path, limits::TABLE_BYTES)?.into_rows();
+        let mut rows = Table::open(path, limits::TABLE_BYTES)?.into_rows()?;
         if rows.is_empty() {
             return Ok(Vec::new());
         }
@@ -190,7 +196,7 @@ impl LabelSource {
         }
         let layout = Layout::find(&rows, matcher, self.id_column.as_deref(), self.label_column.as_deref())?;
         let named = |name: &str| column_named(&rows[layout.header?], name);
-        let (data, extra) = (&rows[layout.first_data..], extra.and_then(named));
+        let (data, extra_column) = (&rows[layout.first_data..], extra.and_then(named));
         let status = named("status").filter(|&status| table::holds_guesses(data, status));
         require!(
             status.is_none() || self.rows.is_some(),
@@ -218,7 +224,10 @@ impl LabelSource {
                 Ok(item) => claims.push(Claim {
                     item,
                     label: label.into(),
-                    extra: extra.map(|column| row.cell(column).to_string()).filter(|cell| !cell.is_empty()),
+                    extra: extra_column
+                        .map(|column| row.cell(column).to_string())
+                        .filter(|cell| !cell.is_empty())
+                        .or_else(|| status.and(as_picked(extra))),
                     origin: Some((path, row.line)),
                 }),
                 Err(none) if none.is_empty() && id.starts_with('#') => {}
@@ -241,6 +250,11 @@ impl LabelSource {
         );
         Ok(claims)
     }
+}
+
+/// Earlier predictions do not say which labels were picked, corrected or guessed, so none of them is a fair test.
+fn as_picked(column: Option<&str>) -> Option<String> {
+    (column == Some(CHOSEN_BY)).then(|| "review".into())
 }
 
 /// Where `review` saves labels when it cannot rewrite `file`.

@@ -83,6 +83,10 @@ pub fn from_text(text: &str, names: Option<&[String]>) -> Result<RankedLists> {
     let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect_vec();
     let width = lines.par_iter().map(|line| line.split_ascii_whitespace().count()).collect::<Vec<_>>();
     let (items, depth) = (lines.len(), width.iter().copied().min().unwrap_or(0));
+    require!(
+        depth != 1 || !lines[0].contains([',', ';']),
+        "put spaces between the entries of a line, or save an .npy file"
+    );
     let words = |row: usize| lines[row].split_ascii_whitespace();
     if let Some(names) = names.filter(|names| items > 0 && names.len() == items) {
         let row_of: HashMap<&str, u32> = names.iter().map(|name| name.trim()).zip(0..).collect();

@@ -6,12 +6,13 @@ use std::path::Path;
 
 use calamine::Reader;
 use csv::StringRecord;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::delimited::{self, Piece};
 use super::{bytes, extension, parquet};
-use crate::Result;
 use crate::error::{invalid, require};
+use crate::{Error, Result};
 
 #[derive(Clone, PartialEq)]
 pub struct Row {
@@ -27,10 +28,11 @@ impl Row {
         // Trimming decodes characters, which costs as much as reading a number.
         let bare = cell.as_bytes().first().zip(cell.as_bytes().last());
         if bare.is_some_and(|(first, last)| first.is_ascii_graphic() && last.is_ascii_graphic()) {
-            cell
-        } else {
-            cell.trim()
+            return cell;
         }
+        // After a space, the splitter takes quotes for text.
+        let quoted = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        quoted.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
     }
 
     fn is_blank(&self) -> bool {
@@ -57,7 +59,10 @@ enum Part {
 }
 
 impl Part {
-    fn visit<E>(&self, mut visit: impl FnMut(&Row) -> std::result::Result<(), E>) -> std::result::Result<(), E> {
+    fn visit<E: From<Error>>(
+        &self,
+        mut visit: impl FnMut(&Row) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
         let filled = |row: &Row| if row.is_blank() { Ok(()) } else { visit(row) };
         match self {
             Self::Text(piece) => piece.visit(filled),
@@ -80,22 +85,19 @@ impl Table {
         Self(delimited::pieces(text).into_iter().map(Part::Text).collect())
     }
 
-    pub fn leading(&self, count: usize) -> Vec<Row> {
+    pub fn leading(&self, count: usize) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        let mut add = |row: &Row| (rows.len() < count).then(|| rows.push(row.clone())).ok_or(());
-        let _ = self.0.iter().try_for_each(|part| part.visit(&mut add));
-        rows
+        let mut add = |row: &Row| (rows.len() < count).then(|| rows.push(row.clone())).ok_or(None);
+        let fault = self.0.iter().try_for_each(|part| part.visit(&mut add)).err().flatten();
+        fault.map_or(Ok(rows), Err)
     }
 
-    pub fn into_rows(self) -> Vec<Row> {
+    pub fn into_rows(self) -> Result<Vec<Row>> {
         let rows = |part| match part {
-            Part::Rows(mut rows) => {
-                rows.retain(|row| !row.is_blank());
-                rows
-            }
+            Part::Rows(rows) => Ok(rows.into_iter().filter(|row| !row.is_blank()).collect()),
             text => Self(vec![text]).leading(usize::MAX),
         };
-        self.0.into_par_iter().map(rows).collect::<Vec<_>>().into_iter().flatten().collect()
+        self.0.into_par_iter().map(rows).collect::<Vec<_>>().into_iter().flatten_ok().collect()
     }
 
     /// Adds each row but the `omitted` to the result of its part, on every thread. An error is that of the first row.

@@ -119,7 +119,7 @@ fn holds_answers(path: &Path) -> bool {
         let is_header = row.cells == vec!["id", "label", CHOSEN_BY];
         is_header || (row.width() == 3 && row.cell(1).is_empty() && row.cell(2).parse::<ChosenBy>().is_ok())
     };
-    let rows = table::Table::open(path, crate::data::limits::TABLE_BYTES).map(table::Table::into_rows);
+    let rows = table::Table::open(path, crate::data::limits::TABLE_BYTES).and_then(table::Table::into_rows);
     path.exists() && !rows.is_ok_and(|rows| rows.iter().all(unanswered))
 }
 

@@ -72,6 +72,7 @@ fn what_is_ambiguous_is_refused_with_its_cause() {
         "- - - p - q"
     );
     assert_refused(given("id,label\ntwo,x\nlast,y\nb/two.png,y\n"), &["line 2", "line 4"]);
+    assert_refused(given("img7,z\ntwo,x\nlast,y\n"), &["img7", "line 1"]);
     assert_refused(given("id,label\ntwo,x\nlast,x\n"), &["every label", "suggest", "review"]);
     assert_refused(given("id,label\n"), &["no item has a label", "suggest"]);
 }
