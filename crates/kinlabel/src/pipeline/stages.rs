@@ -199,7 +199,7 @@ impl<'s> Stages<'s> {
             (ProjectParams { dimensions, ..self.settings.project.clone() }, self.settings.seed, self.base());
         let k = self.run.shrunk("the projection's neighbours", params.neighbors, self.items());
         let graph = self.weighted(self.neighbors(base.clone(), params.metric, k), base.clone(), params.metric);
-        self.cached(Key::new("layout 5", &(graph.key, &params, seed)), move || {
+        self.cached(Key::new("layout 6", &(graph.key, &params, seed)), move || {
             project::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run)
         })
     }

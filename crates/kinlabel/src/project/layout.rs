@@ -16,7 +16,7 @@ use crate::run::Task;
 
 /// Points that push each point away in an epoch.
 const NEGATIVES: usize = 16;
-/// Pushes for each pull. umap-learn has 5, but the noise of its single steps spreads points further.
+/// Pushes for each pull, at the end. umap-learn has 5, but the noise of its single steps spreads points further.
 const NEGATIVE_RATE: f32 = 7.5;
 
 /// The edges of sixteen points, padded with weight 0 to the longest list.
@@ -77,16 +77,9 @@ pub fn optimize(
                 .for_each(|(axis, values)| values[at] = positions[point * dimensions + axis]);
         }
         let blend = [0.9f32, 0.99].map(|decay| (1.0 - decay) / (1.0 - decay.powi(number as i32 + 1)));
-        let progress = number as f32 / epochs as f32;
-        let epoch = Epoch {
-            curve,
-            positions: &positions,
-            shuffled: &shuffled,
-            seed: random.u32(..),
-            rate: rate(progress, epochs),
-            repulsion: repulsion(progress),
-            blend,
-        };
+        let (rate, repulsion) = schedule(number, epochs);
+        let epoch =
+            Epoch { curve, positions: &positions, shuffled: &shuffled, seed: random.u32(..), rate, repulsion, blend };
         let work =
             packs.par_iter().zip(state.par_chunks_mut(3 * dimensions)).zip(next.par_chunks_mut(LANES * dimensions));
         work.enumerate().with_min_len(16).for_each_init(Default::default, |scratch, (index, ((pack, state), next))| {
@@ -107,16 +100,14 @@ pub fn optimize(
     Ok(layout)
 }
 
-/// Large early steps shake loose the pieces that start on the wrong side of a cluster. A short run has less time to
-/// settle again, so it starts more gently.
-fn rate(progress: f32, epochs: usize) -> f32 {
-    (epochs as f32 / 250.0).clamp(0.5, 2.0) * (1.0 - progress).powi(2)
-}
-
-/// Pushes grow over the first half, so that a small piece reaches the cluster that it is linked to before others bar
-/// the way. This is t-SNE's early exaggeration.
-fn repulsion(progress: f32) -> f32 {
-    (2.0 * progress).min(1.0)
+/// The step size, and the share of the pushes that is in force.
+///
+/// Large early steps shake loose the pieces that start on the wrong side of a cluster. Pushes grow from nothing, as in
+/// t-SNE's early exaggeration, so that a piece reaches the cluster that it is linked to before others bar the way. A
+/// short run has less time to settle again, and does less of both.
+fn schedule(epoch: usize, epochs: usize) -> (f32, f32) {
+    let (progress, leisure) = (epoch as f32 / epochs as f32, (epochs as f32 / 500.0).clamp(0.4, 1.0));
+    (2.0 * leisure * (1.0 - progress).powi(2), (progress / leisure).min(1.0))
 }
 
 impl Pack {
