@@ -13,10 +13,6 @@ use kinlabel::ErrorKind;
 
 pub use self::flags::usual_cache;
 
-/// It asks for huge pages and keeps what was freed, which spares most page faults. The Python module gets it from here.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Label a whole collection from a few examples.
 #[derive(Parser)]
 #[command(name = "kinlabel", bin_name = "kinlabel", version, max_term_width = 110)]

@@ -4,10 +4,6 @@ use std::time::Instant;
 
 use kinlabel::{Features, Job, LabelSource};
 
-/// The Python module's.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [features, labels, calls] = &arguments[..] else {

@@ -139,13 +139,16 @@ impl Source {
     /// The rows of a column of lists. A row without a list becomes zeros.
     fn lists(&self, column: usize) -> Result<(Vec<f32>, usize)> {
         let groups = (0..self.reader.num_row_groups()).into_par_iter();
-        let chunks: Vec<Chunk<f32>> = groups.map(|group| self.floats(group, column)).collect::<Result<_>>()?;
+        let mut chunks: Vec<Chunk<f32>> = groups.map(|group| self.floats(group, column)).collect::<Result<_>>()?;
         let counts = || chunks.iter().flat_map(|(_, counts)| counts).map(|&count| count as usize);
         let width = counts().find(|&count| count > 0).unwrap_or(0);
         if let Some((row, count)) = counts().find_position(|&count| count != width && count != 0) {
             return Err(invalid!(
                 "row {row} (counting from 0) has {count} features but the first has {width}; give every item the same"
             ));
+        }
+        if chunks.len() == 1 && counts().all(|count| count == width) {
+            return Ok((chunks.remove(0).0, width));
         }
         memory::require_room("reading the features", 4 * self.rows * width)?;
         let mut all = Vec::with_capacity(self.rows * width);
