@@ -46,7 +46,7 @@ def limits(bench: Bench, inputs: Inputs) -> None:
         ours = timed(partial(kinlabel.rerank, lists, method, depth=400, threads=bench.threads))
         row(method, ours, passes * lists.nbytes / copies)
 
-    np.save(WORK / "lists.npy", lists := kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 40))
+    np.save(WORK / "top.npy", lists := kinlabel.rank(kinlabel.UMAP().fit_transform(data.features), 40))
     edges, labelled = kinlabel.graph(lists, "reciprocal").edge_weight.size, (data.draw() >= 0).sum()
     # Multiply-adds of a forward pass; the backward pass has as many again.
     networks = {
@@ -56,7 +56,7 @@ def limits(bench: Bench, inputs: Inputs) -> None:
         "gat": items * 64 * (width + classes) + edges * 64,
         "arma": 3 * 3 * items * 16 * (width + classes) + 3 * 2 * edges * (16 + classes),
     }
-    classify = ["classify", *data.files(), "--out", OUT, "--preset", "paper", "--lists", WORK / "lists.npy"]
+    classify = ["classify", *data.files(), "--out", OUT, "--preset", "paper", "--lists", WORK / "top.npy"]
     for kind, forward in networks.items():
         ours = bench.step("train", *classify, "--rerank", "none", "--classifier", kind, "--no-report")
         row(kind, ours, 200 * 2 * forward / products)
