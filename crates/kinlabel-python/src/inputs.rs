@@ -83,6 +83,7 @@ impl Labels {
             label_column,
             exact,
             rows: choice("label_rows", &rows)?,
+            ..LabelSource::default()
         })
     }
 }

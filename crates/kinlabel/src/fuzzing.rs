@@ -4,7 +4,7 @@ use crate::cache::{self, Key};
 use crate::data::{Features, Graph};
 use crate::embed::Embedding;
 use crate::neighbors::Neighbors;
-use crate::project::Space;
+use crate::preprocess::Space;
 
 /// Reads `bytes` as an entry of each kind, and as the payload of one whose checksum is right.
 pub fn cache_entry(bytes: &[u8]) {
@@ -21,6 +21,6 @@ pub fn cache_entry(bytes: &[u8]) {
 /// Reads `bytes` as ranked lists or a matrix, with and without names.
 pub fn udlf_text(bytes: &[u8]) {
     for names in [None, Some(&["a", "b", "1"].map(String::from)[..])] {
-        let _ = crate::io::lists::from_text(&String::from_utf8_lossy(bytes), names);
+        let _ = crate::dataset::lists::from_text(&String::from_utf8_lossy(bytes), names);
     }
 }

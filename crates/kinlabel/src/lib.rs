@@ -18,34 +18,35 @@ mod assess;
 mod cache;
 mod classifier;
 mod data;
+mod dataset;
 mod embed;
 mod error;
+mod formats;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod graph;
-mod io;
 mod jobs;
-mod kernels;
 mod memory;
 mod model;
 mod neighbors;
 mod pipeline;
-mod project;
+mod preprocess;
 mod rank;
 mod refine;
 mod report;
 mod rerank;
 mod run;
 mod suggest;
+mod umap;
 
 pub use assess::{ChosenBy, ClassEstimate, Estimate, Protocol, Score};
 pub use cache::{Cache, CacheUsage};
-pub use data::{Features, Graph, Prediction, Predictions, RankedLists, Shard, Status, limits};
+pub use data::{Classes, Column, Features, Graph, Prediction, Predictions, Prior, RankedLists, Shard, Status, limits};
+pub use dataset::folder::is_image;
+pub use dataset::labels::{LabelRows, LabelSource};
+pub use dataset::lists::ListsFormat;
 pub use embed::{Embedder, Embedding, Image, Preprocessing, Provenance};
-pub use error::{Error, ErrorKind, Result};
-pub use io::folder::is_image;
-pub use io::labels::{LabelRows, LabelSource};
-pub use io::lists::ListsFormat;
+pub use error::{Error, ErrorKind, LabelError, OptionError, Remedy, Result, Spelling};
 pub use jobs::{
     Answer, Classification, Counts, Dataset, Destination, Evaluation, Group, Job, ListsOutput, Measure, Review, Study,
     Suggestion, Summary, Suspect, TableFormat,
@@ -64,18 +65,19 @@ pub mod settings {
     pub use crate::graph::{GraphKind, GraphParams};
     pub use crate::neighbors::SearchParams;
     pub use crate::pipeline::{NodeFeatures, Projection, Switch};
-    pub use crate::project::{ProjectParams, SpaceParams};
+    pub use crate::preprocess::SpaceParams;
     pub use crate::rank::RankParams;
     pub use crate::refine::RefineParams;
     pub use crate::rerank::{RdpacParams, Rerank, RerankParams, RfeParams};
+    pub use crate::umap::ProjectParams;
 }
 
 /// Each stage that needs no labels, as a function. [`Embedder`] is the first.
 pub mod stages {
     pub use crate::graph::from_lists as graph;
-    pub use crate::project::{place, umap};
     pub use crate::rank::rank;
     pub use crate::rerank::{Components, rerank, rerank_with_components};
+    pub use crate::umap::{place, umap};
 }
 
 #[cfg(doctest)]

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, aview1};
 
-use crate::kernels::factor;
+use kinlabel_kernels::factor;
 
 /// A weight for each sign. The first sign is always 1.
 #[derive(Clone, Copy, Debug, PartialEq)]

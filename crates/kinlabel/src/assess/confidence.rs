@@ -6,8 +6,8 @@ use super::calibration::{Calibration, Case};
 use super::cross::HeldOut;
 use super::{mean, quantile};
 use crate::data::{Labels, Sparse};
-use crate::kernels::rows;
 use crate::pipeline::learner::Fit;
+use kinlabel_kernels::rows;
 
 pub const SIGNS: usize = 4;
 const PRIOR_PRECISION: f32 = 3.0;

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use super::confidence::{self, Guess};
 use super::{folds, kin};
 use crate::data::Labels;
-use crate::kernels::{factor, rows};
 use crate::pipeline::Settings;
 use crate::pipeline::learner::Learner;
 use crate::refine::Refiner;
 use crate::{Result, Run};
+use kinlabel_kernels::{factor, rows};
 
 pub const FOLDS: usize = 5;
 /// A fold refines on the labelled items, their neighbours and this many others.

@@ -6,25 +6,13 @@ use serde::Serialize;
 use super::confidence::Guess;
 use super::cross::{HeldOut, Validation};
 use super::mean;
-use crate::data::{Labels, choices};
+use crate::data::{ChosenBy, Labels};
 
 const FEWEST_TESTS: usize = 20;
 /// Near-copies of labelled items are confident too, and must not lift the estimate far.
 const MOST_RISE: f64 = 0.03;
 /// Wilson's 95% interval, widened: folds share their training labels, and each has fewer than the final fit.
 const NORMAL_QUANTILE: f64 = 1.96 * 1.3;
-
-choices! {
-    /// How an item came to be labelled, as the `chosen_by` column of a labels file records it.
-    ChosenBy {
-        /// Drawn by `suggest --random`.
-        Random,
-        /// Picked by `suggest`, or by the queue of `review`.
-        Suggest,
-        /// Picked by eye in `review`.
-        Review,
-    }
-}
 
 /// How accurate the predictions are thought to be. Figures are shares from 0 to 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::{mean, quantile};
 use crate::classifier::baselines;
 use crate::data::{Features, Labels, Metric, RankedLists};
-use crate::kernels::{factor, rows};
 use crate::neighbors::{Neighbors, Points, SearchParams, exact};
 use crate::{Result, Run};
+use kinlabel_kernels::{factor, rows};
 
 const NEIGHBORS: usize = 16;
 /// Two items are near-copies within this share of the usual squared distance between two of a class.

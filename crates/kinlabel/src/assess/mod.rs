@@ -11,12 +11,13 @@ pub(crate) mod retrieval;
 mod score;
 mod verdict;
 
-pub use self::estimate::{ChosenBy, ClassEstimate, Estimate};
+pub use self::estimate::{ClassEstimate, Estimate};
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::Trial;
 pub use self::score::Score;
 pub(crate) use self::score::{Confusion, mean};
 pub(crate) use self::verdict::{Verdict, judge};
+pub use crate::data::ChosenBy;
 
 /// The value that this share of the `values` lies below; 0 if there are none.
 pub(crate) fn quantile(mut values: Vec<f32>, share: f32) -> f32 {

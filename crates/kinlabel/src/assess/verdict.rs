@@ -7,10 +7,10 @@ use ndarray::Array2;
 
 use super::confidence::{self, Guess};
 use super::cross::{self, HeldOut};
-use super::estimate::{self, ChosenBy, Estimate};
+use super::estimate::{self, Estimate};
 use super::mean;
 use crate::Result;
-use crate::data::{Labels, Sparse, components};
+use crate::data::{ChosenBy, Labels, Sparse, components};
 use crate::pipeline::Switch;
 use crate::pipeline::learner::Learner;
 use crate::pipeline::stages::Stages;

@@ -111,7 +111,7 @@ impl Cache {
         let write = || -> io::Result<()> {
             let folder = path.parent().expect("entries lie in a folder");
             fs::create_dir_all(folder)?;
-            let mut file = crate::io::output::temporary_file(folder)?;
+            let mut file = crate::formats::output::temporary_file(folder)?;
             file.write_all(checksum(key, &payload).as_bytes())?;
             file.write_all(&payload)?;
             file.persist(&path)?;

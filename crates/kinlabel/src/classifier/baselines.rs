@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::BaselineParams;
 use crate::data::{Labels, RankedLists, Sparse};
-use crate::kernels::{dense, rows, sparse};
+use kinlabel_kernels::{dense, rows, sparse};
 
 /// Turns cosines, and other scores of that size, into probabilities.
 const SHARPNESS: f32 = 20.0;

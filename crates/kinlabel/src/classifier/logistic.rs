@@ -6,8 +6,8 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 
 use crate::Result;
 use crate::data::Labels;
-use crate::kernels::{dense, rows};
 use crate::run::Task;
+use kinlabel_kernels::{dense, rows};
 
 pub const MOST_STEPS: usize = 300;
 const MEMORY: usize = 10;

@@ -111,12 +111,12 @@ impl Default for NetworkParams {
 
 impl NetworkParams {
     pub(crate) fn check(&self) -> Result<()> {
-        within!("network", self, (1..=1_000_000), epochs);
-        within!("network", self, (1..=4096), gcn_hidden, appnp_hidden, gat_hidden, arma_hidden);
-        within!("network", self, (1..=100), gat_heads, arma_stacks, arma_layers);
-        within!("network", self, (0..=1000), sgc_hops, appnp_steps);
-        within!("network", self, (0.0..=1.0), learning_rate, weight_decay, appnp_teleport);
-        within!("network", self, (0.0..=0.99), dropout, gat_dropout, arma_dropout);
+        within!("network", self, 1..=1_000_000, epochs);
+        within!("network", self, 1..=4096, gcn_hidden, appnp_hidden, gat_hidden, arma_hidden);
+        within!("network", self, 1..=100, gat_heads, arma_stacks, arma_layers);
+        within!("network", self, 0..=1000, sgc_hops, appnp_steps);
+        within!("network", self, 0.0..=1.0, learning_rate, weight_decay, appnp_teleport);
+        within!("network", self, 0.0..=0.99, dropout, gat_dropout, arma_dropout);
         Ok(())
     }
 }
@@ -145,9 +145,9 @@ impl Default for BaselineParams {
 
 impl BaselineParams {
     pub(crate) fn check(&self) -> Result<()> {
-        within!("baseline", self, (1e-6..=1e9), logistic_c);
-        within!("baseline", self, (1..=10_000), neighbors, spreading_steps, poisson_steps);
-        within!("baseline", self, (0.0..=0.999), spreading_alpha);
+        within!("baseline", self, 1e-6..=1e9, logistic_c);
+        within!("baseline", self, 1..=10_000, neighbors, spreading_steps, poisson_steps);
+        within!("baseline", self, 0.0..=0.999, spreading_alpha);
         Ok(())
     }
 }

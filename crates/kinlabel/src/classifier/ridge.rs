@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::data::{Features, Graph, Labels};
 use crate::error::within;
-use crate::kernels::dense::{self, Packed};
-use crate::kernels::pool::Pool;
-use crate::kernels::{factor, rows, sparse, vectorized};
 use crate::run::Task;
+use kinlabel_kernels::dense::{self, Packed};
+use kinlabel_kernels::pool::Pool;
+use kinlabel_kernels::{factor, rows, sparse, vectorized};
 
 const BAND: usize = 48;
 
@@ -37,10 +37,10 @@ impl Default for RidgeParams {
 
 impl RidgeParams {
     pub(crate) fn check(&self) -> Result<()> {
-        within!("ridge", self, (1e-4..=1e4), penalty);
-        within!("ridge", self, (0..=1000), steps);
-        within!("ridge", self, (0.0..=1.0), share);
-        within!("ridge", self, (1..=20_000), centres);
+        within!("ridge", self, 1e-4..=1e4, penalty);
+        within!("ridge", self, 0..=1000, steps);
+        within!("ridge", self, 0.0..=1.0, share);
+        within!("ridge", self, 1..=20_000, centres);
         Ok(())
     }
 }
@@ -221,7 +221,7 @@ pub fn scores(views: &Views, labels: &Labels, params: &RidgeParams) -> Result<Ar
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::random_matrix;
+    use kinlabel_kernels::random_matrix;
 
     #[test]
     fn a_labelled_item_is_scored_as_if_it_had_no_label() {

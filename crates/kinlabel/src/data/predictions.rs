@@ -1,7 +1,7 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::choices;
+use super::{Column, choices};
 
 choices! {
     /// Where an item's label came from.
@@ -65,6 +65,8 @@ pub struct Predictions {
     pub classes: Vec<String>,
     /// One for each id.
     pub items: Vec<Prediction>,
+    /// The further columns of the items.
+    pub columns: Vec<Column>,
     /// The classifier's own probabilities, and each item's row there.
     pub(crate) raw: Array2<f32>,
     pub(crate) row_of: Vec<Option<u32>>,

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::families::Family;
 use crate::data::limits;
 use crate::error::{invalid, require};
-use crate::io::bytes;
+use crate::formats::bytes;
 use crate::run::Task;
 use crate::{Error, Result, Run};
 

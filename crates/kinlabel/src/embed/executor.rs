@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::precision::Engines;
 use super::program::{Operation, PADDING, Program, Read, Step, Value};
 use crate::Result;
-use crate::kernels::attention::{Attention, AttentionScratch};
-use crate::kernels::linear::{Input, Linear, LinearScratch};
-use crate::kernels::pool::Pool;
-use crate::kernels::rows::LayerNorm;
+use kinlabel_kernels::attention::{Attention, AttentionScratch};
+use kinlabel_kernels::linear::{Input, Linear, LinearScratch};
+use kinlabel_kernels::pool::Pool;
+use kinlabel_kernels::rows::LayerNorm;
 
 pub struct Executor {
     steps: Vec<Step<Linear>>,

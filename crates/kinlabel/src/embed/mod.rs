@@ -3,6 +3,7 @@
 mod checkpoint;
 mod executor;
 mod families;
+pub(crate) mod image;
 mod precision;
 mod preprocess;
 mod program;
@@ -22,11 +23,11 @@ use self::precision::Engines;
 pub use self::precision::Precision;
 pub use self::preprocess::Preprocessing;
 use crate::cache::{Cache, Key};
+use crate::dataset::about::{self, About};
 use crate::error::{invalid, require};
-use crate::io::about::{self, About};
-use crate::io::{bytes, image};
-use crate::kernels::rows;
+use crate::formats::bytes;
 use crate::{Error, Result, Run};
+use kinlabel_kernels::rows;
 
 /// Images looked up in the cache at a time, and so the most features in memory while they are streamed.
 const CHUNK: usize = 256;
@@ -227,8 +228,10 @@ fn load(checkpoint: &Checkpoint, preprocessing: &Preprocessing, engines: Engines
 /// Whether two kinds of arithmetic give an unmeasured checkpoint the same features, on noise and on a smooth pattern.
 fn agree(checkpoint: &Checkpoint, preprocessing: &Preprocessing, engines: [Engines; 2]) -> Result<bool> {
     const SIDE: u32 = 256;
-    let patterns: [fn(u32) -> u8; 2] =
-        [|at| crate::kernels::scramble(at) as u8, |at| ((at / 3 % SIDE + 16 * (at % 3)) * (at / 3 / SIDE) / 64) as u8];
+    let patterns: [fn(u32) -> u8; 2] = [
+        |at| kinlabel_kernels::scramble(at) as u8,
+        |at| ((at / 3 % SIDE + 16 * (at % 3)) * (at / 3 / SIDE) / 64) as u8,
+    ];
     let [exact, fast] = engines.map(|engines| {
         let executor = load(checkpoint, preprocessing, engines)?;
         let features = |pattern: &fn(u32) -> u8| {

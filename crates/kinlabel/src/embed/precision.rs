@@ -2,7 +2,7 @@
 
 use crate::cache::Key;
 use crate::data::choices;
-use crate::kernels::linear::Engine;
+use kinlabel_kernels::linear::Engine;
 
 choices! {
     /// The number format of a backbone's large products.

@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::families::Family;
 use super::program::Grid;
 use crate::Result;
+use crate::embed::image::Picture;
 use crate::error::{invalid, require};
-use crate::io::image::Picture;
 
 const LARGEST_SIDE: usize = 2048;
 

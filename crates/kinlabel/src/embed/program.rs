@@ -6,7 +6,7 @@
 use ndarray::{Array2, Array3};
 
 use crate::Result;
-pub use crate::kernels::linear::Activation;
+pub use kinlabel_kernels::linear::Activation;
 
 /// The result of a step. [`Program::PIXELS`] is the input.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,7 +72,7 @@ pub enum Operation<W> {
         residual: Option<Value>,
         activation: Activation,
     },
-    /// The input holds query, key and value side by side. See [`crate::kernels::attention::Attention`].
+    /// The input holds query, key and value side by side. See [`kinlabel_kernels::attention::Attention`].
     Attention {
         heads: usize,
         window: usize,

@@ -7,7 +7,7 @@ use safetensors::tensor::TensorView;
 use super::program::{Norm, Weights};
 use crate::Result;
 use crate::error::{invalid, require};
-use crate::io::numbers;
+use crate::formats::numbers;
 
 /// The tensors whose names begin alike.
 #[derive(Clone)]

@@ -25,21 +25,23 @@ choices! {
 pub struct GraphParams {
     /// Which items are linked.
     pub kind: GraphKind,
-    /// Neighbours of each item, counting itself; 0 means 15 for a fuzzy graph and 40 for the others.
-    pub k: usize,
+    /// Neighbours of each item, counting itself. `None` means 15 for a fuzzy graph and 40 for the others.
+    #[serde(with = "crate::data::automatic")]
+    pub k: Option<usize>,
 }
 
 impl GraphParams {
     pub(crate) fn k(&self) -> usize {
         match (self.k, self.kind) {
-            (0, GraphKind::Fuzzy) => 15,
-            (0, _) => 40,
-            (k, _) => k,
+            (None, GraphKind::Fuzzy) => 15,
+            (None, _) => 40,
+            (Some(k), _) => k,
         }
     }
 
     /// k for these lists.
     pub(crate) fn fitted(&self, items: usize, depth: usize, run: &Run) -> Result<usize> {
+        require!(self.k != Some(0), "graph k is 0; it counts the item itself, so use at least 1");
         let k = run.shrunk("graph k", self.k(), items);
         require!(
             k <= depth,

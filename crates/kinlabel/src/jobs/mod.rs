@@ -20,7 +20,7 @@ pub use self::stages::{ListsOutput, Measure};
 pub use self::suggest::Suggestion;
 pub use self::summary::{Counts, Group, Summary, Suspect};
 use crate::cache::Cache;
-use crate::io::output;
+use crate::formats::output;
 use crate::pipeline::Choices;
 use crate::{Result, Run};
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::summary::{Group, Summary, Suspect};
 use crate::assess::{self, ChosenBy};
 use crate::data::{Labels, Prediction, Predictions, Status};
-use crate::io::labels::Annotations;
+use crate::dataset::labels::Annotations;
 use crate::model::Model;
 use crate::pipeline::Settings;
 use crate::pipeline::collection::Collection;
@@ -54,7 +54,8 @@ pub fn conclude(collection: &Collection, annotations: &Annotations, settings: &S
     }
     let groups = verdict.groups.iter().map(|rows| rows.iter().map(|&row| item_of[row]).collect_vec()).collect_vec();
     let (ids, classes) = (listing.ids.clone(), labels.classes().to_vec());
-    let predictions = Predictions { ids, classes, items, raw: verdict.probabilities, row_of: row_of.clone() };
+    let predictions =
+        Predictions { ids, classes, columns: Vec::new(), items, raw: verdict.probabilities, row_of: row_of.clone() };
     let suspect = |&(item, likelier, confidence): &(usize, usize, f32)| Suspect {
         id: listing.ids[item].clone(),
         label: labels.name(item).unwrap_or_default().into(),

@@ -8,7 +8,7 @@ use super::summary::Summary;
 use crate::data::{Prediction, Predictions};
 use crate::embed::{EmbedParams, Embedder, Provenance};
 use crate::error::{invalid, require};
-use crate::io::output::Outputs;
+use crate::formats::output::Outputs;
 use crate::model::Model;
 use crate::pipeline::input::{Embedded, Listing};
 use crate::pipeline::{Command, Input, Settings};
@@ -44,8 +44,14 @@ impl Job {
                 row_of[item] = Some(row);
             }
             drop(task);
-            let predictions =
-                Predictions { ids: listing.ids.clone(), classes: model.classes().to_vec(), items: all, raw, row_of };
+            let predictions = Predictions {
+                ids: listing.ids.clone(),
+                classes: model.classes().to_vec(),
+                columns: Vec::new(),
+                items: all,
+                raw,
+                row_of,
+            };
             let mut summary = Summary::new(&predictions, listing.passed_over);
             summary.note(run);
             out.iter().try_for_each(|out| {

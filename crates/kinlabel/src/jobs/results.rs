@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use super::check_outputs;
 use super::summary::{Origin, Summary};
 use crate::data::{Predictions, choices};
+use crate::dataset::export;
+use crate::dataset::predictions;
 use crate::error::require;
-use crate::io::output::Outputs;
-use crate::io::{export, predictions};
+use crate::formats::output::Outputs;
 use crate::pipeline::input::Listing;
 use crate::{Error, Result, Run};
 

@@ -8,13 +8,17 @@ use itertools::Itertools;
 use super::{Job, check_outputs};
 use crate::assess::retrieval;
 use crate::data::{Features, Labels, RankedLists, Shard};
+use crate::dataset::about::About;
+use crate::dataset::edges;
+use crate::dataset::features_out;
+use crate::dataset::ids;
+use crate::dataset::labels::LabelSource;
+use crate::dataset::lists;
+use crate::dataset::lists::ListsFormat;
 use crate::embed::Embedder;
 use crate::error::require;
-use crate::io::about::About;
-use crate::io::labels::LabelSource;
-use crate::io::lists::ListsFormat;
-use crate::io::output::{self, Outputs};
-use crate::io::{edges, features_out, ids, lists, npy};
+use crate::formats::npy;
+use crate::formats::output::{self, Outputs};
 use crate::pipeline::collection::FusedFile;
 use crate::pipeline::input::{Embedded, Listing};
 use crate::pipeline::options::Start;
@@ -83,7 +87,7 @@ impl Rows {
     ) -> Result<()> {
         let _task = run.task("write", 0);
         lists::write(&out.path, lists, &self.ids, out.format.unwrap_or(ListsFormat::Numbers), &mut outputs)?;
-        let wants_classes = crate::io::extension(&out.path) == "txt"
+        let wants_classes = crate::formats::extension(&out.path) == "txt"
             && check_outputs(&[lists::classes_beside(&out.path)], inputs).is_ok();
         labels
             .filter(|_| wants_classes)
@@ -96,7 +100,7 @@ impl Rows {
 impl Job {
     /// The id and path of each image below a folder, in the order that every job uses.
     pub fn images(&self, folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-        crate::io::folder::list(folder, &self.run).map(|found| found.ids.into_iter().zip(found.paths).collect())
+        crate::dataset::folder::list(folder, &self.run).map(|found| found.ids.into_iter().zip(found.paths).collect())
     }
 
     /// Writes the features of a folder's images, or of one shard of them. Returns their number.
@@ -201,7 +205,7 @@ impl Job {
         self.perform(|run| {
             let settings = self.choices.resolve(&Start { fused: !fuse.is_empty(), ..Start::of(Command::Rerank) })?;
             let extras = [&out.embeddings, &out.components].into_iter().flatten().cloned().collect_vec();
-            extras.iter().try_for_each(|path| crate::io::require_format(path, "RFE's output", &["npy", "txt"]))?;
+            extras.iter().try_for_each(|path| crate::formats::require_format(path, "RFE's output", &["npy", "txt"]))?;
             let inputs = [path]
                 .into_iter()
                 .chain(ids)
@@ -266,7 +270,7 @@ fn write_components(found: &Components, names: &[String], out: &ListsOutput, out
     ) -> Result<()> {
         let width = values.len() / shape[0];
         ids::write_beside(path, names, outputs)?;
-        outputs.add(path, |out| match crate::io::extension(path).as_str() {
+        outputs.add(path, |out| match crate::formats::extension(path).as_str() {
             "npy" => npy::write(out, shape, values),
             _ => {
                 (0..shape[0]).try_for_each(|row| writeln!(out, "{}", values[row * width..][..width].iter().format(" ")))

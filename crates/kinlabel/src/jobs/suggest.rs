@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::{Job, check_outputs};
 use crate::assess::{self, ChosenBy};
 use crate::data::Labels;
+use crate::dataset::labels::LabelSource;
+use crate::dataset::labels::columns::CHOSEN_BY;
 use crate::error::require;
-use crate::io::label_columns::CHOSEN_BY;
-use crate::io::labels::LabelSource;
-use crate::io::output::Outputs;
-use crate::io::table;
+use crate::formats::output::Outputs;
+use crate::formats::table;
 use crate::pipeline::collection::Collection;
 use crate::pipeline::input::Listing;
 use crate::pipeline::{Command, Input, Settings, Switch};
@@ -45,7 +45,7 @@ impl Job {
             let settings = self.choices.resolve(&listing.start(Command::Suggest, input))?;
             let given = labels.read(&listing.ids, &listing.aliases, None, run)?.labels;
             if let Some(out) = out {
-                crate::io::require_format(out, "suggestions", &["csv", "tsv"])?;
+                crate::formats::require_format(out, "suggestions", &["csv", "tsv"])?;
                 check_outputs(&[out.into()], &[input.files(), labels.files.clone()].concat())?;
                 require!(
                     !holds_answers(out),

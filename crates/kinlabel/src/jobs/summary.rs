@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::assess::Estimate;
 use crate::cache::Key;
 use crate::data::{Predictions, Status};
-use crate::io::{bytes, first_few};
+use crate::error::first_few;
+use crate::formats::bytes;
 use crate::{Result, Run};
 
 /// Counts, the accuracy estimate, doubts, notices and times. Its `Display` is the closing summary.

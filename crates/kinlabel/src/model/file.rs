@@ -14,9 +14,10 @@ use crate::Result;
 use crate::assess::calibration::Calibration;
 use crate::embed::Provenance;
 use crate::error::{invalid, require};
-use crate::io::output::Outputs;
-use crate::io::{bytes, numbers};
-use crate::project::Space;
+use crate::formats::bytes;
+use crate::formats::numbers;
+use crate::formats::output::Outputs;
+use crate::preprocess::Space;
 use crate::refine::Head;
 
 const SIGNATURE: &[u8; 8] = b"KINLABEL";

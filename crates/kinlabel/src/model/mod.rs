@@ -11,9 +11,9 @@ use crate::assess::{Verdict, quantile};
 use crate::data::{Features, Labels};
 use crate::embed::Provenance;
 use crate::error::require;
-use crate::kernels::{factor, rows};
-use crate::project::Space;
+use crate::preprocess::Space;
 use crate::refine::Head;
+use kinlabel_kernels::{factor, rows};
 
 /// Items on which the head's confidence is fitted.
 const SAMPLE: usize = 4096;

@@ -11,11 +11,11 @@ use super::exact::{self, BAND};
 use super::points::{Block, Points};
 use super::{Found, clusters};
 use crate::data::Sparse;
-use crate::kernels::factor;
-use crate::kernels::pool::Pool;
-use crate::kernels::top::{self, Nearest};
 use crate::run::Task;
 use crate::{Result, Run};
+use kinlabel_kernels::factor;
+use kinlabel_kernels::pool::Pool;
+use kinlabel_kernels::top::{self, Nearest};
 
 const CLUSTER_SIZE: usize = 256;
 const RECALL_SAMPLE: usize = 384;

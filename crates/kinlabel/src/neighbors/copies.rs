@@ -18,7 +18,7 @@ impl Hash for Row<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         // A weighted sum reads the row at the speed of memory; equality is checked in full.
         let weighted = |(bits, at): (&u32, u32)| (bits ^ (bits >> 15)).wrapping_mul(at.wrapping_mul(0x9e37_79b2) | 1);
-        hasher.write_u32(crate::kernels::vectorized(
+        hasher.write_u32(kinlabel_kernels::vectorized(
             #[inline(always)]
             || self.0.iter().zip(1..).map(weighted).fold(0, u32::wrapping_add),
         ));

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::points::{Block, Points};
 use crate::Result;
-use crate::kernels::pool::Pool;
-use crate::kernels::top::{self, Nearest};
 use crate::run::Task;
+use kinlabel_kernels::pool::Pool;
+use kinlabel_kernels::top::{self, Nearest};
 
 /// Queries that one thread takes at a time.
 pub const BAND: usize = 96;

@@ -57,7 +57,7 @@ mod tests {
     fn the_graph_is_umap_learns() {
         let file =
             safetensors::SafeTensors::deserialize(include_bytes!("../../tests/fixtures/fuzzy.safetensors")).unwrap();
-        let values = |name: &str| crate::io::numbers::floats(&file.tensor(name).unwrap()).unwrap();
+        let values = |name: &str| crate::formats::numbers::floats(&file.tensor(name).unwrap()).unwrap();
         let features = Features::new(values("points"), 7).unwrap();
         for metric in [Metric::Cosine, Metric::Euclidean] {
             let lists =

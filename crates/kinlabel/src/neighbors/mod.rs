@@ -65,7 +65,7 @@ impl Neighbors {
         let exactly = |items: &[u32], k| {
             let ids =
                 exact::search(&exact::blocks(&points, items), &points, items, k, &run.task("neighbours", items.len()))?;
-            Ok(Found { ids, recall: None })
+            Ok::<_, crate::Error>(Found { ids, recall: None })
         };
         let mut found = if points.dimensions() <= tree::MOST_DIMENSIONS {
             Found { ids: tree::search(&points, k, &run.task("neighbours", items))?, recall: None }

@@ -4,9 +4,9 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use rayon::prelude::*;
 
 use crate::data::{Features, Metric, RankedLists};
-use crate::kernels::dense::Packed;
-use crate::kernels::top::Nearest;
-use crate::kernels::{factor, rows, vectorized};
+use kinlabel_kernels::dense::Packed;
+use kinlabel_kernels::top::Nearest;
+use kinlabel_kernels::{factor, rows, vectorized};
 
 /// The features scaled, to unit length for the cosine, and moved near the origin. No copy is kept.
 pub struct Points<'a> {

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::points::Points;
 use crate::Result;
-use crate::kernels::top::{self, Nearest};
-use crate::kernels::{rows, vectorized};
 use crate::run::Task;
+use kinlabel_kernels::top::{self, Nearest};
+use kinlabel_kernels::{rows, vectorized};
 
 pub const MOST_DIMENSIONS: usize = 4;
 const LEAF: usize = 64;

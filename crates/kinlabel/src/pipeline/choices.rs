@@ -10,7 +10,7 @@ use super::settings::{Preset, Settings};
 use crate::Result;
 use crate::data::limits;
 use crate::error::{invalid, require};
-use crate::io::bytes;
+use crate::formats::bytes;
 
 /// What the user chose. Options override the settings file, which overrides the preset.
 #[derive(Clone, Debug, Default)]

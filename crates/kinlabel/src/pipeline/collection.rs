@@ -10,9 +10,10 @@ use super::settings::{Settings, Switch};
 use super::stages::{Fused, Store};
 use crate::cache::Cache;
 use crate::data::{Labels, RankedLists};
+use crate::dataset::edges;
+use crate::dataset::lists;
 use crate::embed::{EmbedParams, Provenance};
 use crate::error::{invalid, require};
-use crate::io::{edges, lists};
 use crate::neighbors::Copies;
 use crate::{Result, Run};
 
@@ -122,7 +123,7 @@ pub struct FusedFile<'p>(&'p Path, Content);
 
 enum Content {
     Lists(lists::ListsFile),
-    Features(crate::io::features::FeatureFile),
+    Features(crate::dataset::features::FeatureFile),
 }
 
 impl<'p> FusedFile<'p> {
@@ -136,7 +137,7 @@ impl<'p> FusedFile<'p> {
             path,
             match lists::read_if_lists(path, run)? {
                 Some(lists) => Content::Lists(lists),
-                None => Content::Features(crate::io::features::read(path, None, run)?),
+                None => Content::Features(crate::dataset::features::read(path, None, run)?),
             },
         ))
     }

@@ -6,16 +6,17 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::options::{Command, Start};
-use super::parts;
 use super::settings::{Settings, Switch};
 use crate::cache::Cache;
 use crate::data::Features;
+use crate::dataset::folder::{self, ImageFolder};
+use crate::dataset::ids;
+use crate::dataset::shards as parts;
 use crate::embed::{EmbedParams, Embedder, Image, Provenance};
 use crate::error::require;
-use crate::io::folder::{self, ImageFolder};
-use crate::io::{extension, ids};
-use crate::kernels::rows;
+use crate::formats::extension;
 use crate::{Result, Run};
+use kinlabel_kernels::rows;
 
 /// The items of a job.
 #[derive(Clone, Debug)]
@@ -207,7 +208,7 @@ impl<'a> Listing<'a> {
     pub fn report(&self, skipped: &[(usize, String)], run: &Run) {
         if !skipped.is_empty() {
             let examples =
-                crate::io::first_few(skipped.iter().map(|(item, reason)| format!("{} ({reason})", self.ids[*item])));
+                crate::error::first_few(skipped.iter().map(|(item, reason)| format!("{} ({reason})", self.ids[*item])));
             run.notice(format!("skipped {} of {} items: {examples}", skipped.len(), self.ids.len()));
         }
     }

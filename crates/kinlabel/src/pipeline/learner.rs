@@ -11,10 +11,10 @@ use crate::cache::Key;
 use crate::classifier::ridge::{self, Opinion, Views};
 use crate::classifier::{Classifier, baselines, logistic, network};
 use crate::data::{Features, Graph, Labels, Metric, Sparse};
-use crate::kernels::rows;
 use crate::neighbors::Points;
 use crate::refine::{Refiner, put_labels};
 use crate::{Result, Run, memory};
+use kinlabel_kernels::rows;
 
 /// What the classifier reads.
 #[derive(Clone)]

@@ -5,7 +5,6 @@ pub(crate) mod collection;
 pub(crate) mod input;
 pub(crate) mod learner;
 pub(crate) mod options;
-mod parts;
 mod settings;
 pub(crate) mod stages;
 

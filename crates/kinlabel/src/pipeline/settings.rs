@@ -9,10 +9,11 @@ use crate::embed::EmbedParams;
 use crate::error::require;
 use crate::graph::{GraphKind, GraphParams};
 use crate::neighbors::SearchParams;
-use crate::project::{ProjectParams, SpaceParams};
+use crate::preprocess::SpaceParams;
 use crate::rank::RankParams;
 use crate::refine::RefineParams;
 use crate::rerank::{Rerank, RerankParams};
+use crate::umap::ProjectParams;
 
 choices! {
     /// A starting point for the settings.
@@ -124,7 +125,7 @@ impl Default for Settings {
             project: ProjectParams { dimensions: 8, ..ProjectParams::default() },
             rank: RankParams { metric: Metric::Euclidean, depth: crate::rank::DEFAULT_DEPTH },
             rerank: RerankParams { method: Rerank::None, ..RerankParams::default() },
-            graph: GraphParams { kind: GraphKind::Fuzzy, k: 0 },
+            graph: GraphParams { kind: GraphKind::Fuzzy, k: None },
             network: NetworkParams::default(),
             ridge: RidgeParams::default(),
             baseline: BaselineParams::default(),
@@ -148,7 +149,7 @@ impl Settings {
                 estimate: Switch::Off,
                 project: ProjectParams::default(),
                 rerank: RerankParams::default(),
-                graph: GraphParams { kind: GraphKind::Reciprocal, k: 0 },
+                graph: GraphParams { kind: GraphKind::Reciprocal, k: None },
                 ..Self::default()
             },
         }

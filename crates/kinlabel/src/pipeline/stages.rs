@@ -15,9 +15,10 @@ use crate::classifier::ridge::{self, Views};
 use crate::data::{Features, Graph, Metric, RankedLists};
 use crate::graph::{self, GraphKind};
 use crate::neighbors::{Neighbors, Points, fuzzy_graph};
-use crate::project::{self, ProjectParams, Space};
+use crate::preprocess::{self, Space};
 use crate::refine::Refiner;
 use crate::rerank::{self, Rerank};
+use crate::umap::{self, ProjectParams};
 use crate::{Result, Run, memory};
 
 /// A result that is named now and computed when it is wanted.
@@ -146,7 +147,7 @@ impl<'s> Stages<'s> {
 
     /// The items as the baselines see them.
     pub fn centred(self) -> Lazy<'s, Features<'s>> {
-        self.remembered(Key::new("centred 1", &self.store.key), move || project::centred(&self.store.features))
+        self.remembered(Key::new("centred 1", &self.store.key), move || preprocess::centred(&self.store.features))
             .map(|points| points)
     }
 
@@ -200,7 +201,7 @@ impl<'s> Stages<'s> {
         let k = self.run.shrunk("the projection's neighbours", params.neighbors, self.items());
         let graph = self.weighted(self.neighbors(base.clone(), params.metric, k), base.clone(), params.metric);
         self.cached(Key::new("layout 6", &(graph.key, &params, seed)), move || {
-            project::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run)
+            umap::lay_out(&base.get()?, &*graph.get()?, &params, seed, self.run)
         })
     }
 
@@ -266,7 +267,7 @@ impl<'s> Stages<'s> {
         }
         Ok(self.cached(Key::new("graph 1", &(heads.key, kind)), move || {
             let heads = heads.get()?;
-            Ok(Arc::new(graph::from_lists(&heads, &graph::GraphParams { kind, k: heads.depth() }, self.run)?))
+            Ok(Arc::new(graph::from_lists(&heads, &graph::GraphParams { kind, k: Some(heads.depth()) }, self.run)?))
         }))
     }
 

@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
-use crate::kernels::dense::{self, Packed};
-use crate::kernels::{factor, rows};
+use kinlabel_kernels::dense::{self, Packed};
+use kinlabel_kernels::{factor, rows};
 
 const BAND: usize = 96;
 

@@ -9,8 +9,8 @@ pub(crate) use self::head::Head;
 use crate::Result;
 use crate::data::{Features, Labels, Sparse};
 use crate::error::within;
-use crate::kernels::{rows, sparse};
 use crate::run::Task;
+use kinlabel_kernels::{rows, sparse};
 
 /// Added to a starting probability, so that the start can rule out no class.
 const FLOOR: f32 = 1e-6;
@@ -41,11 +41,11 @@ impl Default for RefineParams {
 
 impl RefineParams {
     pub(crate) fn check(&self) -> Result<()> {
-        within!("refinement", self, (1..=1000), rounds);
-        within!("refinement", self, (2..=1000), neighbors);
-        within!("refinement", self, (0.01..=1.0), shrinkage, anchor);
-        within!("refinement", self, (0.0..=0.99), smoothing);
-        within!("refinement", self, (1.0..=1000.0), sharpness);
+        within!("refinement", self, 1..=1000, rounds);
+        within!("refinement", self, 2..=1000, neighbors);
+        within!("refinement", self, 0.01..=1.0, shrinkage, anchor);
+        within!("refinement", self, 0.0..=0.99, smoothing);
+        within!("refinement", self, 1.0..=1000.0, sharpness);
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::plot;
 use crate::data::{Features, Predictions, Status};
-use crate::kernels::factor;
+use kinlabel_kernels::factor;
 
 /// Items in one strip of pictures.
 const STRIP: usize = 8;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::assess::{Score, mean};
-use crate::io::table::guard;
+use crate::formats::table::guard;
 
 const ALWAYS_SHOWN: [&str; 5] = ["classifier", "graph", "projection", "rerank", "refine"];
 

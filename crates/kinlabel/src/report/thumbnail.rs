@@ -7,7 +7,7 @@ use image::imageops;
 use rayon::prelude::*;
 
 use crate::cache::{Cache, Key};
-use crate::io::image as reading;
+use crate::embed::image as reading;
 use crate::{Result, Run};
 
 const REPORT_SIDE: u32 = 104;

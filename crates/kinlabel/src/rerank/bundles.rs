@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::order::Sorter;
 use crate::Result;
 use crate::data::{RankedLists, Sparse};
-use crate::kernels::pool::Pool;
-use crate::kernels::sheet::{LANES, Sheet};
 use crate::neighbors::rows_in_order;
 use crate::run::Task;
+use kinlabel_kernels::pool::Pool;
+use kinlabel_kernels::sheet::{LANES, Sheet};
 
 pub type Sheets = [Sheet; 5];
 

@@ -5,7 +5,7 @@ use super::RerankParams;
 use super::bundles::{Bundles, Sheets, rank_weights, reciprocal_score};
 use crate::Result;
 use crate::data::{RankedLists, Sparse};
-use crate::kernels::sheet::Sheet;
+use kinlabel_kernels::sheet::Sheet;
 
 /// The top of every list, from which the scores follow.
 struct References {

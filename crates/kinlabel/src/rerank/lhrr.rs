@@ -6,7 +6,7 @@ use super::RerankParams;
 use super::bundles::{Bundles, ReverseRanks, log_weights, reciprocal_score, top_sum};
 use crate::Result;
 use crate::data::{RankedLists, Sparse};
-use crate::kernels::sheet::Sheet;
+use kinlabel_kernels::sheet::Sheet;
 
 pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> Result<RankedLists> {
     let (depth, mut results) = (inputs[0].depth(), Vec::new());

@@ -43,8 +43,9 @@ pub struct RerankParams {
     pub method: Rerank,
     /// K, the size of an item's neighbourhood.
     pub k: usize,
-    /// L, how much of each list is used; 0 means 1400 for LHRR and 400 for the others, or all of a shorter list.
-    pub depth: usize,
+    /// L, how much of each list is used. `None` means 1400 for LHRR and 400 for the others, or all of a shorter list.
+    #[serde(with = "crate::data::automatic")]
+    pub depth: Option<usize>,
     /// T, the iterations of CPRR, LHRR and RFE.
     pub iterations: usize,
     /// RDPAC's own settings.
@@ -63,8 +64,9 @@ pub struct RdpacParams {
     pub p: f64,
     /// The same for the first sort.
     pub lambda: f64,
-    /// Steps of diffusion; 0 means K.
-    pub iterations: usize,
+    /// Steps of diffusion. `None` means K.
+    #[serde(with = "crate::data::automatic")]
+    pub iterations: Option<usize>,
 }
 
 /// RFE's own settings.
@@ -73,8 +75,9 @@ pub struct RdpacParams {
 pub struct RfeParams {
     /// How steeply a rank's weight falls in the first sort.
     pub alpha: f64,
-    /// The share of edges that join items into groups; 0 means half the mean weight of a hyperedge.
-    pub threshold: f64,
+    /// The share of edges that join items into groups. `None` means half the mean weight of a hyperedge.
+    #[serde(with = "crate::data::automatic")]
+    pub threshold: Option<f64>,
     /// Whether the leading items of each group draw each other up.
     pub rerank_by_groups: bool,
     /// Whether a last sort uses the embeddings.
@@ -86,10 +89,10 @@ impl Default for RerankParams {
         Self {
             method: Rerank::Cprr,
             k: 40,
-            depth: 0,
+            depth: None,
             iterations: 2,
-            rdpac: RdpacParams { width_factor: 2, p: 0.6, lambda: 0.99, iterations: 0 },
-            rfe: RfeParams { alpha: 0.1, threshold: 0.0, rerank_by_groups: true, rerank_by_embeddings: false },
+            rdpac: RdpacParams { width_factor: 2, p: 0.6, lambda: 0.99, iterations: None },
+            rfe: RfeParams { alpha: 0.1, threshold: None, rerank_by_groups: true, rerank_by_embeddings: false },
         }
     }
 }
@@ -98,7 +101,8 @@ impl RerankParams {
     pub(crate) fn check(&self) -> Result<()> {
         let Self { k, depth, iterations, rdpac, rfe, .. } = self;
         require!(*k >= 2, "rerank k is {k}; use at least 2");
-        require!(*depth == 0 || depth >= k, "rerank k is {k} but depth is {depth}; raise the depth or lower k");
+        let depth = depth.unwrap_or(*k);
+        require!(depth >= *k, "rerank k is {k} but depth is {depth}; raise the depth or lower k");
         require!((1..=1000).contains(iterations), "rerank.iterations is {iterations}; use 1 to 1000");
         require!(
             (1..=100).contains(&rdpac.width_factor),
@@ -115,7 +119,7 @@ impl RerankParams {
             ("rdpac.p", rdpac.p),
             ("rdpac.lambda", rdpac.lambda),
             ("rfe.alpha", rfe.alpha),
-            ("rfe.threshold", rfe.threshold.max(1e-3)),
+            ("rfe.threshold", rfe.threshold.unwrap_or(0.0).max(1e-3)),
         ];
         for (name, value) in shares {
             require!((1e-3..=1.0).contains(&value), "rerank.{name} is {value}; use 0.001 to 1");
@@ -130,7 +134,7 @@ impl RerankParams {
     /// The width of the lists that the method reads and writes.
     pub(crate) fn width(&self) -> usize {
         let usual = if self.method == Rerank::Lhrr { 1400 } else { 400 };
-        if self.depth == 0 { self.k.max(usual) } else { self.depth }.saturating_mul(self.width_factor())
+        self.depth.unwrap_or(self.k.max(usual)).saturating_mul(self.width_factor())
     }
 
     /// The settings for `items` lists of `available` entries, with the depth filled in, and the width that they use.
@@ -140,7 +144,7 @@ impl RerankParams {
         let mut width = run.shrunk("the re-ranking's depth", self.width(), items);
         if available < width {
             require!(
-                self.depth == 0 && available >= self.k * factor,
+                self.depth.is_none() && available >= self.k * factor,
                 "{method} needs lists of {width} but these hold {available}; rank again with that depth, or lower depth and rerank k"
             );
             run.notice(format!(
@@ -149,7 +153,7 @@ impl RerankParams {
             width = available;
         }
         let depth = (width / factor).max(2).min(width);
-        let fitted = Self { depth, k: run.shrunk("rerank k", self.k, depth), ..self.clone() };
+        let fitted = Self { depth: Some(depth), k: run.shrunk("rerank k", self.k, depth), ..self.clone() };
         Ok((fitted, (depth * factor).min(width)))
     }
 }

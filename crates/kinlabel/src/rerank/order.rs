@@ -1,7 +1,7 @@
 //! Orders a list's candidates by their scores.
 
 use crate::data::RankedLists;
-use crate::kernels::sheet::Sheet;
+use kinlabel_kernels::sheet::Sheet;
 
 #[derive(Default)]
 pub struct Sorter {

@@ -8,8 +8,8 @@ use super::RerankParams;
 use super::bundles::{Bundles, ReverseRanks, rank_weights};
 use crate::Result;
 use crate::data::RankedLists;
-use crate::kernels::sheet::{LANES, Sheet};
 use crate::neighbors::rows_in_order;
+use kinlabel_kernels::sheet::{LANES, Sheet};
 
 /// The share of a step that follows the graph; the rest returns to the item.
 const ALPHA: f64 = 0.95;
@@ -44,7 +44,7 @@ impl<'a> Aligned<'a> {
 pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> Result<RankedLists> {
     let width = inputs[0].depth();
     let by_rank: Vec<f64> = (0..=width)
-        .map(|rank| if rank <= params.depth { params.rdpac.lambda.powi(rank as i32) } else { 0.0 })
+        .map(|rank| if Some(rank) <= params.depth { params.rdpac.lambda.powi(rank as i32) } else { 0.0 })
         .collect();
     let affinity =
         |rank: usize, reverse: Option<usize>| by_rank[rank] + reverse.map_or(0.0, |reverse| by_rank[reverse]);
@@ -98,7 +98,7 @@ pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> 
 
 /// Repeats `P = ALPHA * P * W^T + (1 - ALPHA) * I`, with columns scaled to sum to 1, from `P = W`.
 fn diffuse<'a>(lists: &'a RankedLists, params: &RerankParams, bundles: &Bundles) -> Result<Aligned<'a>> {
-    let (items, depth) = (lists.items(), params.depth);
+    let (items, depth) = (lists.items(), params.depth.expect("fitted"));
     let (weights, listers) = rank_weights(lists, params.k, |rank| params.rdpac.p.powi(rank as i32));
     let sums: Vec<f64> = (0..items).map(|item| listers.values(item).iter().sum()).collect();
     let transition = weights.map(|_, column, weight| weight / sums[column]);
@@ -113,7 +113,7 @@ fn diffuse<'a>(lists: &'a RankedLists, params: &RerankParams, bundles: &Bundles)
     let mut scales = vec![1.0; items];
     let mut rows = rows_in_order(&mut diffused.values, depth, bundles.order.iter().copied());
     let size = items.div_ceil(PARTS).next_multiple_of(LANES);
-    for _ in 0..if params.rdpac.iterations == 0 { params.k } else { params.rdpac.iterations } {
+    for _ in 0..params.rdpac.iterations.unwrap_or(params.k) {
         let step = |(rows, part): (&mut [&mut [f64]], &[u32])| {
             let mut sums = vec![0.0; items];
             bundles.pool.with(|([before, after, ..], _)| {

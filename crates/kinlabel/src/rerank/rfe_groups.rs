@@ -54,8 +54,8 @@ impl Groups {
                 }
             }
         })?;
-        let share = if params.rfe.threshold > 0.0 {
-            params.rfe.threshold
+        let share = if let Some(threshold) = params.rfe.threshold.filter(|&threshold| threshold > 0.0) {
+            threshold
         } else {
             weights.iter().sum::<f64>() / items as f64 / 2.0
         };

@@ -10,9 +10,9 @@ use itertools::Itertools;
 use crate::assess::quantile;
 use crate::classifier::ridge::Views;
 use crate::data::{Features, Metric};
-use crate::kernels::{factor, rows};
 use crate::neighbors::{Neighbors, Points, SearchParams, exact};
 use crate::{Result, Run};
+use kinlabel_kernels::{factor, rows};
 
 /// Items are chosen from a sample of at least this many, and of eight for each that is wanted.
 const POOL: usize = 10_000;

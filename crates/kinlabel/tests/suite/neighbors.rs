@@ -44,7 +44,7 @@ proptest! {
         for kind in [GraphKind::Knn, GraphKind::Reciprocal] {
             let pairs = (0..points.len() as u32).cartesian_product(0..points.len() as u32);
             let expected = pairs.filter(|&(a, b)| listed(a, b) && (kind == GraphKind::Knn || listed(b, a))).collect_vec();
-            let graph = stages::graph(&lists, &GraphParams { kind, k: depth }, &Run::default())?;
+            let graph = stages::graph(&lists, &GraphParams { kind, k: Some(depth) }, &Run::default())?;
             prop_assert_eq!(graph.edges().map(|(a, b, _)| (a, b)).collect_vec(), expected);
         }
     }

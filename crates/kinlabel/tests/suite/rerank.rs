@@ -60,7 +60,7 @@ fn rfe_exports_the_golden_groups_and_embeddings() {
     let lists =
         RankedLists::new(read_npy::<u16>(&fixture("rerank/input.npy")).into_iter().map(u32::from).collect(), 150)
             .unwrap();
-    let params = RerankParams { method: Rerank::Rfe, depth: 150, ..RerankParams::default() };
+    let params = RerankParams { method: Rerank::Rfe, depth: Some(150), ..RerankParams::default() };
     let found = stages::rerank_with_components(&[&lists], &params, &Run::default()).unwrap().1;
     let groups = found.group_of.iter().map(|group| group.map_or(-1, |group| group as i16)).collect_vec();
     assert_eq!(groups, read_npy::<i16>(&fixture("rerank/spec_rfe_k40_components.npy")));
@@ -99,7 +99,7 @@ proptest! {
             let rank = RankParams { metric: Metric::Euclidean, depth: widths * depth };
             let lists = stages::rank(&features, &rank, &SearchParams::default(), &Run::default())?;
             let expected = naive(&lists.rows().map(|list| list.iter().map(|&id| id as usize).collect()).collect(), k).concat();
-            let found = stages::rerank(&[&lists], &RerankParams { method, k, depth, ..RerankParams::default() }, &Run::default())?;
+            let found = stages::rerank(&[&lists], &RerankParams { method, k, depth: Some(depth), ..RerankParams::default() }, &Run::default())?;
             let differing = found.ids().iter().zip_eq(&expected).filter(|&(&found, &expected)| found as usize != expected).count();
             // Sums in another order can turn a tie of floats; CPRR has only integers.
             prop_assert!(differing <= if method == Rerank::Cprr { 0 } else { expected.len() / 50 }, "{}: {} of {}", method, differing, expected.len());

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::linear::Mask;
 use crate::data::Sparse;
-use crate::kernels::{rows, vectorized};
+use kinlabel_kernels::{rows, vectorized};
 
 const LEAK: f32 = 0.2;
 

@@ -4,9 +4,9 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use super::architecture::Dropout;
-use crate::kernels::dense::Packed;
-use crate::kernels::pool::Pool;
-use crate::kernels::{rows, scramble, vectorized};
+use kinlabel_kernels::dense::Packed;
+use kinlabel_kernels::pool::Pool;
+use kinlabel_kernels::{rows, scramble, vectorized};
 
 /// Rows that one thread takes at a time.
 const BAND: usize = 48;

@@ -18,8 +18,8 @@ use self::architecture::{Network, Op, Source};
 use self::pass::{Gradients, Pass};
 use super::{Classifier, NetworkParams};
 use crate::data::{Features, Graph, Labels, Sparse};
-use crate::kernels::{rows, sparse, vectorized};
 use crate::{Result, Run, memory};
+use kinlabel_kernels::{rows, sparse, vectorized};
 
 /// A trained network, with what it needs to predict.
 pub struct Trained<'a> {

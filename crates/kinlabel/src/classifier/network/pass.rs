@@ -7,7 +7,7 @@ use super::architecture::{Activation, Dropout, Layer, Network, Op, Source};
 use super::attention::Attention;
 use super::linear::{Mask, Workspace};
 use crate::data::Sparse;
-use crate::kernels::{rows, sparse, vectorized};
+use kinlabel_kernels::{rows, sparse, vectorized};
 
 /// A network on one graph. A layer computes only as many leading rows as its array in `values` has.
 pub struct Pass<'a> {

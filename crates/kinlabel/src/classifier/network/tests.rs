@@ -1,7 +1,7 @@
 use safetensors::SafeTensors;
 
 use super::*;
-use crate::io::numbers::floats;
+use crate::formats::numbers::floats;
 
 const KINDS: [Classifier; 5] = [Classifier::Gcn, Classifier::Sgc, Classifier::Appnp, Classifier::Gat, Classifier::Arma];
 

@@ -4,13 +4,13 @@ use crate::assess::Trial;
 use crate::classifier::{Classifier, network};
 use crate::data::{Features, Labels};
 use crate::graph::{GraphKind, GraphParams};
-use crate::kernels::factor;
 use crate::pipeline::collection::Collection;
 use crate::pipeline::stages::Store;
 use crate::pipeline::{Preset, Projection, Settings};
 use crate::report::plot::{self, Panel};
 use crate::rerank::Rerank;
 use crate::{Result, Run};
+use kinlabel_kernels::factor;
 
 /// More points than this would only hide each other.
 const MOST_POINTS: usize = 12_000;
@@ -24,7 +24,7 @@ pub fn draw(collection: &Collection, like: &Settings, truth: &Labels, trial: &Tr
     rows.dedup();
     let (store, given) = (Store::new(collection.store.features.select(&rows)?, cache), given.select(&rows));
     let mut settings = Settings { seed: like.seed, network: like.network.clone(), ..Settings::preset(Preset::Paper) };
-    (settings.graph, settings.rerank.method) = (GraphParams { kind: GraphKind::Knn, k: 0 }, Rerank::None);
+    (settings.graph, settings.rerank.method) = (GraphParams { kind: GraphKind::Knn, k: None }, Rerank::None);
     let learnt = |projection| {
         let settings = Settings { projection, ..settings.clone() };
         let graph = store.stages(&settings, run).graph()?;

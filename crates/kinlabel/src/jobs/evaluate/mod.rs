@@ -14,10 +14,9 @@ use super::{Job, check_outputs};
 use crate::assess::{Confusion, Score, Trial};
 use crate::cache::Key;
 use crate::data::Labels;
+use crate::dataset::labels::Annotations;
 use crate::error::require;
-use crate::io::labels::Annotations;
-use crate::io::output::Outputs;
-use crate::kernels::rows;
+use crate::formats::output::Outputs;
 use crate::pipeline::collection::Collection;
 use crate::pipeline::input::Listing;
 use crate::pipeline::learner::Learner;
@@ -25,6 +24,7 @@ use crate::pipeline::{Choices, Command, Input, Items, OPTIONS, Settings};
 use crate::report::{self, tables};
 use crate::run::Task;
 use crate::{Result, Run};
+use kinlabel_kernels::rows;
 
 const FILES: [&str; 5] = ["results.csv", "tables.md", "tables.tex", "figure2.svg", "report.html"];
 /// Trials run side by side up to this many items times classes. Above it, one trial keeps every thread busy.

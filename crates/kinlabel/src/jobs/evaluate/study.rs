@@ -9,9 +9,9 @@ use toml::{Table, Value};
 use crate::Result;
 use crate::assess::Protocol;
 use crate::data::limits;
+use crate::dataset::labels::LabelSource;
 use crate::error::{invalid, require};
-use crate::io::bytes;
-use crate::io::labels::LabelSource;
+use crate::formats::bytes;
 use crate::pipeline::{Input, Preset};
 
 const VERSION: u32 = 1;

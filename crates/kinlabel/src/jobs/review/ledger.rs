@@ -6,11 +6,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::assess::ChosenBy;
+use crate::dataset::labels::columns::CHOSEN_BY;
+use crate::dataset::labels::matching::Matcher;
+use crate::dataset::labels::store::{Edit, LabelFile};
+use crate::dataset::labels::{Annotations, LabelSource, review_beside, spelling_key};
 use crate::error::{invalid, require};
-use crate::io::label_columns::CHOSEN_BY;
-use crate::io::label_store::{Edit, LabelFile};
-use crate::io::labels::{Annotations, LabelSource, review_beside, spelling_key};
-use crate::io::matching::Matcher;
 use crate::pipeline::input::Listing;
 use crate::{Result, Run};
 

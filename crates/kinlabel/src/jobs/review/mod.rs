@@ -12,13 +12,13 @@ use self::ledger::Ledger;
 use super::outcome::{self, Outcome};
 use super::{Destination, Job, Summary, suggest};
 use crate::data::{Features, Labels, Prediction, Predictions, Status};
-use crate::io::labels::LabelSource;
-use crate::kernels::rows;
+use crate::dataset::labels::LabelSource;
 use crate::pipeline::collection::Collection;
 use crate::pipeline::input::Listing;
 use crate::pipeline::{Command, Input, Settings, Switch};
 use crate::report::{self, Highlights, Page, thumbnail};
 use crate::{Result, Run};
+use kinlabel_kernels::rows;
 
 /// Suggestions in one batch.
 const QUEUE: usize = 24;
@@ -158,6 +158,7 @@ impl Review {
             ids: listing.ids.clone(),
             classes: labels.classes().into(),
             items,
+            columns: Vec::new(),
             raw: Default::default(),
             row_of: row_of.clone(),
         }

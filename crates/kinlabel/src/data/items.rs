@@ -1,0 +1,65 @@
+//! The table of items: an id, a source and any further columns for each.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// Where an item's content is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// An image file.
+    Image(PathBuf),
+}
+
+/// Something further that is known of each item, such as its site or its time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Column {
+    /// Its heading.
+    pub name: String,
+    /// A cell for each item, in the order of the input.
+    pub cells: Vec<Option<String>>,
+}
+
+/// Every item of an input, in its order.
+#[derive(Clone, Debug, Default)]
+pub struct Items {
+    pub ids: Vec<String>,
+    /// One for each id, or none at all if the items came as features.
+    pub sources: Vec<Source>,
+    pub columns: Vec<Column>,
+    /// Further ids by which links reach an item.
+    pub aliases: Vec<(String, usize)>,
+    /// The number of files and folders beside the items that are not items.
+    pub passed_over: usize,
+}
+
+impl Items {
+    /// Items of which only the ids are known.
+    pub fn from_ids(ids: Vec<String>) -> Self {
+        Self { ids, ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Whether the items can be embedded and shown.
+    pub fn have_sources(&self) -> bool {
+        !self.sources.is_empty()
+    }
+
+    /// The file that holds an item's picture, if there is one.
+    pub fn image(&self, item: usize) -> Option<&Path> {
+        match self.sources.get(item)? {
+            Source::Image(path) => Some(path),
+        }
+    }
+
+    pub fn ids_of(&self, items: &[usize]) -> Vec<String> {
+        items.iter().map(|&item| self.ids[item].clone()).collect()
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}

@@ -1,0 +1,14 @@
+//! Tables, arrays and folders to the values of `data`, and back.
+
+pub(crate) mod about;
+pub(crate) mod edges;
+pub(crate) mod export;
+pub(crate) mod features;
+pub(crate) mod features_out;
+pub(crate) mod features_table;
+pub(crate) mod folder;
+pub(crate) mod ids;
+pub(crate) mod labels;
+pub(crate) mod lists;
+pub(crate) mod predictions;
+pub(crate) mod shards;
