@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from ._arrays import Graph
 from ._jobs import classify, evaluate, load, suggest
 from ._native import VERSION as __version__
 from ._results import Classification, Evaluation, Model, Predictions
-from ._stages import Graph, embed, graph, list_images, rank, rerank
+from ._stages import embed, graph, list_images, rank, rerank
 
 if TYPE_CHECKING:
     from ._estimators import UMAP, KinlabelClassifier

@@ -17,9 +17,10 @@ try:
 except ImportError as error:
     raise ImportError("the estimators need scikit-learn 1.6 or later: pip install scikit-learn") from error
 
-from . import _convert, _native
+from . import _arrays, _labels, _native, _options
 from ._jobs import classify
 from ._results import Predictions
+from ._types import Path
 
 _PROJECT = json.loads(_native.umap_defaults())
 # To scikit-learn a row of zeros is a sample like any other.
@@ -27,8 +28,10 @@ _EVERY_ROW = {"skip_zero_rows": "off"}
 
 
 def _seed(random_state: Any) -> int | None:
-    if random_state is None or isinstance(random_state, numbers.Integral):
-        return None if random_state is None else int(random_state)
+    if random_state is None:
+        return None
+    if isinstance(random_state, numbers.Integral):
+        return int(random_state)
     return int(check_random_state(random_state).randint(2**31))
 
 
@@ -67,7 +70,7 @@ class KinlabelClassifier(ClassifierMixin, BaseEstimator):
         refine: bool | str | None = None,
         estimate: bool | str | None = None,
         settings: dict[str, Any] | None = None,
-        cache_dir: _convert.Path | None = None,
+        cache_dir: Path | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -98,15 +101,19 @@ class KinlabelClassifier(ClassifierMixin, BaseEstimator):
         # NumPy would turn the -1 in a list of names into text.
         mixed = isinstance(y, list | tuple) and any(isinstance(one, str) for one in y)
         targets = column_or_1d(np.asarray(y, object if mixed else None), warn=True)
-        values = _convert.texts(targets)[1]
+        _, values = _labels.texts(targets)
         check_classification_targets(list(values.values()))
         options = self.get_params()
-        options |= {"seed": _seed(options.pop("random_state")), "threads": _threads(options.pop("n_jobs"))}
-        options |= {"progress": bool(options.pop("verbose")), "settings": _EVERY_ROW | (self.settings or {})}
+        options["seed"] = _seed(options.pop("random_state"))
+        options["threads"] = _threads(options.pop("n_jobs"))
+        options["progress"] = bool(options.pop("verbose"))
+        options["settings"] = _EVERY_ROW | (self.settings or {})
         result = classify(features, targets, **options)
         self.classes_ = np.array(sorted(result.classes), None if targets.dtype == object else targets.dtype)
-        self.model_, self.summary_ = result.model, result.summary
-        self.transduction_, self.label_distributions_ = result.labels.astype(self.classes_.dtype), self._sorted(result)
+        self.model_ = result.model
+        self.summary_ = result.summary
+        self.transduction_ = result.labels.astype(self.classes_.dtype)
+        self.label_distributions_ = self._sorted(result)
         return self
 
     def _sorted(self, predictions: Predictions) -> NDArray[np.float32]:
@@ -165,11 +172,11 @@ class UMAP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "project.epochs": self.n_epochs,
         }
         options = {"dimensions": self.n_components, "metric": self.metric, "seed": seed, "settings": settings}
-        return _convert.job(options | {"threads": _threads(self.n_jobs), "progress": bool(self.verbose)})
+        return _options.job(options | {"threads": _threads(self.n_jobs), "progress": bool(self.verbose)})
 
     def fit(self, X: ArrayLike, y: object = None) -> UMAP:
         """`y` is ignored: the projection uses no labels."""
-        self._known = _convert.matrix(validate_data(self, X, dtype=np.float32, order="C"))
+        self._known = _arrays.matrix(validate_data(self, X, dtype=np.float32, order="C"))
         self.embedding_ = _native.umap(self._job(_seed(self.random_state)), self._known)
         self._n_features_out = self.embedding_.shape[1]
         return self
@@ -180,5 +187,5 @@ class UMAP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> NDArray[np.float32]:
         """Place each new sample among its nearest fitted ones."""
         check_is_fitted(self)
-        features = _convert.matrix(validate_data(self, X, dtype=np.float32, order="C", reset=False))
+        features = _arrays.matrix(validate_data(self, X, dtype=np.float32, order="C", reset=False))
         return _native.place(self._job(), self._known, self.embedding_, features)

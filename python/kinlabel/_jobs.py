@@ -1,52 +1,207 @@
-"""The whole jobs."""
+"""The whole jobs. An option that is None is left to the preset."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from . import _convert, _native
-from ._convert import Path
+from numpy.typing import ArrayLike
+
+from . import _native, _options
+from ._inputs import input_fields
+from ._labels import label_fields
 from ._results import Classification, Evaluation, Model
+from ._types import Axis, CacheDir, Classifier, GraphKind, LabelRows, Metric, NodeFeatures, Path, Precision, Preset, Projection, Rerank, Settings, Switch, TableFormat
 
 
-def classify(items: Any, labels: Any = None, *, out: Path | None = None, **options: Any) -> Classification:
+def classify(
+    items: Any,
+    labels: Any = None,
+    *,
+    out: Path | None = None,
+    format: TableFormat | None = None,
+    probabilities: bool = False,
+    export_folders: Path | None = None,
+    report: bool = True,
+    ids: Path | Iterable[Any] | None = None,
+    columns: Mapping[str, Iterable[Any]] | None = None,
+    views: Any = None,
+    lists: Path | ArrayLike | None = None,
+    edges: Any = None,
+    fuse: Any = None,
+    classes: Iterable[Any] | None = None,
+    prior: ArrayLike | None = None,
+    labels_from_folders: bool = False,
+    id_column: str | int | None = None,
+    label_column: str | int | None = None,
+    exact_labels: bool = False,
+    label_rows: LabelRows | None = None,
+    preset: Preset | None = None,
+    config: Path | None = None,
+    backbone: Path | None = None,
+    precision: Precision | None = None,
+    projection: Projection | None = None,
+    dimensions: int | None = None,
+    metric: Metric | None = None,
+    rerank: Rerank | None = None,
+    rerank_k: int | None = None,
+    depth: int | None = None,
+    graph: GraphKind | None = None,
+    graph_k: int | None = None,
+    node_features: NodeFeatures | None = None,
+    classifier: Classifier | None = None,
+    refine: Switch | None = None,
+    estimate: Switch | None = None,
+    min_confidence: float | None = None,
+    seed: int | None = None,
+    settings: Settings | None = None,
+    cache_dir: CacheDir | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Classification:
     """Give every item a label, from a few examples.
+
+    The arguments that are not described here are the command's options of the same names (docs/settings.md).
 
     Args:
         items: A folder of images, a features file or its shards, an array or a DataFrame.
         labels: A file; a dict, Series or DataFrame of ids and labels; or each item's label, with None or -1 for none.
         out: A folder to write the command's files to.
-        **options: Any option of the command, with underscores: `preset="paper"`, `labels_from_folders=True`.
-            Also `progress=True`, and `settings={"network.epochs": 100}` for any other setting.
+        ids: The ids of an array's rows, or a file with those of a features file.
+        columns: Further columns of the items, by name. They are carried into the predictions as text.
+        views: Further features of the same items, as a list of arrays or files.
+        lists: Ranked lists to start from: a file, or an array such as `rank` returns.
+        edges: A graph to start from: a file, a `Graph`, a SciPy sparse matrix or an `edge_index`.
+        fuse: A list of backbones, files or arrays whose ranked lists are fused in. An array of integers is taken for
+            lists, and any other for features.
+        classes: The classes, in the order of the results. A class need not have a label.
+        prior: A probability for each item and each of `classes`, from some other source than the labels.
+        settings: Any setting by its path, such as `{"network.epochs": 100}`.
+        cache_dir: A folder for the cache, or False for none. By default, only work on files is cached.
+        progress: Whether progress and notices are written to standard error.
     """
-    source, destination = _convert.source(items, options), _convert.destination(out, options)
-    given, values = _convert.labels(labels, source, options)
-    job = _convert.job(options, on_disk=bool(source["paths"]))
-    return Classification(*job.classify(source, given, destination), values)
+    arguments = dict(locals())
+    source = input_fields(arguments)
+    given, values = label_fields(arguments, source)
+    job = _options.job(arguments, on_disk=bool(source["paths"]))
+    predictions, model, settings_text = job.classify(source, given, _options.out_fields(arguments))
+    return Classification(predictions, model, settings_text, values)
 
 
 def suggest(
-    items: Any, labels: Any = None, *, count: int, random: bool = False, out: Path | None = None, **options: Any
+    items: Any,
+    labels: Any = None,
+    *,
+    count: int,
+    random: bool = False,
+    out: Path | None = None,
+    ids: Path | Iterable[Any] | None = None,
+    columns: Mapping[str, Iterable[Any]] | None = None,
+    views: Any = None,
+    lists: Path | ArrayLike | None = None,
+    edges: Any = None,
+    fuse: Any = None,
+    classes: Iterable[Any] | None = None,
+    prior: ArrayLike | None = None,
+    labels_from_folders: bool = False,
+    id_column: str | int | None = None,
+    label_column: str | int | None = None,
+    exact_labels: bool = False,
+    label_rows: LabelRows | None = None,
+    preset: Preset | None = None,
+    config: Path | None = None,
+    backbone: Path | None = None,
+    precision: Precision | None = None,
+    projection: Projection | None = None,
+    dimensions: int | None = None,
+    metric: Metric | None = None,
+    rerank: Rerank | None = None,
+    rerank_k: int | None = None,
+    depth: int | None = None,
+    graph: GraphKind | None = None,
+    graph_k: int | None = None,
+    node_features: NodeFeatures | None = None,
+    classifier: Classifier | None = None,
+    refine: Switch | None = None,
+    seed: int | None = None,
+    settings: Settings | None = None,
+    cache_dir: CacheDir | None = None,
+    threads: int | None = None,
+    progress: bool = False,
 ) -> list[str]:
-    """The ids of the items to label next, the most useful first; with `random`, of a fair sample. See `classify`."""
+    """The ids of the items to label next, the most useful first; with `random`, of a fair sample.
+
+    `out` is a .csv or .tsv file for the list. The other arguments are as for `classify`.
+    """
+    arguments = dict(locals())
     if count < 0:
         raise ValueError(f"count is {count}; ask for at least one item")
-    source = _convert.source(items, options)
-    given, _ = _convert.labels(labels, source, options)
-    return _convert.job(options, on_disk=bool(source["paths"])).suggest(source, given, count, random, out)
+    source = input_fields(arguments)
+    given, _ = label_fields(arguments, source)
+    job = _options.job(arguments, on_disk=bool(source["paths"]))
+    return job.suggest(source, given, count, random, out)
 
 
 def evaluate(
-    items: Any, labels: Any = None, *, out: Path | None = None, report: bool = True, **options: Any
+    items: Any,
+    labels: Any = None,
+    *,
+    out: Path | None = None,
+    report: bool = True,
+    study: Path | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    per_class: int | None = None,
+    group_column: str | None = None,
+    ids: Path | Iterable[Any] | None = None,
+    columns: Mapping[str, Iterable[Any]] | None = None,
+    views: Any = None,
+    lists: Path | ArrayLike | None = None,
+    edges: Any = None,
+    fuse: Any = None,
+    classes: Iterable[Any] | None = None,
+    prior: ArrayLike | None = None,
+    labels_from_folders: bool = False,
+    id_column: str | int | None = None,
+    label_column: str | int | None = None,
+    exact_labels: bool = False,
+    label_rows: LabelRows | None = None,
+    preset: Preset | None = None,
+    config: Path | None = None,
+    backbone: Axis[Path] | None = None,
+    precision: Axis[Precision] | None = None,
+    projection: Axis[Projection] | None = None,
+    dimensions: Axis[int] | None = None,
+    metric: Axis[Metric] | None = None,
+    rerank: Axis[Rerank] | None = None,
+    rerank_k: Axis[int] | None = None,
+    depth: Axis[int] | None = None,
+    graph: Axis[GraphKind] | None = None,
+    graph_k: Axis[int] | None = None,
+    node_features: Axis[NodeFeatures] | None = None,
+    classifier: Axis[Classifier] | None = None,
+    refine: Axis[Switch] | None = None,
+    seed: int | None = None,
+    settings: Settings | None = None,
+    cache_dir: CacheDir | None = None,
+    threads: int | None = None,
+    progress: bool = False,
 ) -> Evaluation:
-    """Cross-validate on fully labelled items. See `classify`.
+    """Cross-validate on fully labelled items. An option that is a list makes a grid.
 
-    An option that is a list makes a grid. `folds`, `repeats`, `per_class` and `group_column` set the protocol. With a
-    `study` file, `items` is the folder that its paths start from.
+    The arguments that are not described here are as for `classify`.
+
+    Args:
+        study: A study file. `items` is then the folder that its paths start from.
+        folds: Each of this many folds is labelled in turn, and the others are tested.
+        repeats: How often everything is done, with other seeds.
+        per_class: In place of folds, this many random labels of each class.
+        group_column: One of `columns`, or a column of the labels file. Items that agree in it stay in one fold.
     """
-    source = _convert.source(items, options)
-    given, _ = _convert.labels(labels, source, options)
-    plan = {name: options.pop(name, None) for name in ("study", "folds", "repeats", "per_class", "group_column")}
-    job = _convert.job(options, on_disk=bool(source["paths"]))
-    return Evaluation(*job.evaluate(source, given, plan | {"out": out, "report": report}))
+    arguments = dict(locals())
+    source = input_fields(arguments)
+    given, _ = label_fields(arguments, source)
+    job = _options.job(arguments, on_disk=bool(source["paths"]))
+    table, markdown = job.evaluate(source, given, arguments)
+    return Evaluation(table, markdown)
 
 
 def load(path: Path) -> Model:

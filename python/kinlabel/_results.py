@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _native
-from ._convert import Path
+from . import _native, _options
+from ._inputs import input_fields
+from ._types import CacheDir, Fields, Path, Precision, Preset, Settings, TableFormat
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN_ROWS = 10
+#: The version of the state that pickled predictions hold.
+_PICKLE_VERSION = 1
 
 
 def _html_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
     def line(tag: str, cells: Iterable[object]) -> str:
-        return (
-            "<tr>"
-            + "".join(f"<{tag}>{html.escape('' if cell is None else str(cell))}</{tag}>" for cell in cells)
-            + "</tr>"
-        )
+        texts = ("" if cell is None else html.escape(str(cell)) for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
     return "<table>" + line("th", header) + "".join(line("td", row) for row in rows) + "</table>"
 
@@ -39,6 +39,7 @@ class Predictions:
         self.classes: list[Any] = [values.get(name, name) for name in native.classes()]
 
     def _named(self, numbers: NDArray[np.int64]) -> NDArray[np.object_]:
+        # The number -1 picks the last entry.
         return np.fromiter([*self.classes, None], object)[numbers]
 
     @cached_property
@@ -78,24 +79,45 @@ class Predictions:
         """The content of summary.json."""
         return dict(json.loads(self._native.summary_json()))
 
-    def _columns(self) -> dict[str, Any]:
-        columns = (self.ids, self.labels, self.confidence, self.status, self.runner_up, self.notes)
-        return dict(zip(("id", "label", "confidence", "status", "runner_up", "note"), columns, strict=True))
+    @cached_property
+    def columns(self) -> dict[str, list[str | None]]:
+        """The further columns of the items."""
+        return dict(self._native.columns())
+
+    @cached_property
+    def _summary_text(self) -> str:
+        return self._native.summary_text().rstrip()
+
+    def _table(self) -> dict[str, Any]:
+        own = (self.ids, self.labels, self.confidence, self.status, self.runner_up, self.notes)
+        return dict(zip(_native.COLUMNS, own, strict=True)) | self.columns
 
     def to_pandas(self) -> "pd.DataFrame":
         """The columns of predictions.csv."""
         import pandas as pd
 
-        return pd.DataFrame(self._columns()).infer_objects()
+        return pd.DataFrame(self._table()).infer_objects()
+
+    def __getstate__(self) -> Fields:
+        """Every attribute is made now, so that a pickle holds only lists and arrays, which any later release reads."""
+        lazy = [name for name, member in vars(Predictions).items() if isinstance(member, cached_property)]
+        attributes = vars(self) | {name: getattr(self, name) for name in lazy}
+        attributes.pop("_native", None)
+        return {"version": _PICKLE_VERSION, "attributes": attributes}
+
+    def __setstate__(self, state: Fields) -> None:
+        if state["version"] > _PICKLE_VERSION:
+            raise ValueError(f"these predictions are of version {state['version']}, from a newer kinlabel; upgrade it")
+        vars(self).update(state["attributes"])
 
     def __len__(self) -> int:
         return len(self.confidence)
 
     def __repr__(self) -> str:
-        return self._native.summary_text().rstrip()
+        return self._summary_text
 
     def _repr_html_(self) -> str:
-        columns = self._columns()
+        columns = self._table()
         rows = zip(*(column[:_SHOWN_ROWS] for column in columns.values()), strict=True)
         return f"<pre>{html.escape(repr(self))}</pre>{_html_table(columns, rows)}"
 
@@ -104,14 +126,36 @@ class Model:
     """Labels new items, each on its own. It can be pickled; a file keeps its classes as text."""
 
     def __init__(self, native: _native.Model, values: Mapping[str, Any]) -> None:
-        self._native, self._values = native, values
+        self._native = native
+        self._values = values
         self.classes: list[Any] = [values.get(name, name) for name in native.classes()]
 
-    def predict(self, items: Any, *, out: Path | None = None, **options: Any) -> Predictions:
-        """`items` and the options are as for `kinlabel.classify`."""
-        source, destination = _convert.source(items, options), _convert.destination(out, options)
-        job = _convert.job(options, on_disk=bool(source["paths"]))
-        return Predictions(job.predict(self._native, source, destination), self._values)
+    def predict(
+        self,
+        items: Any,
+        *,
+        out: Path | None = None,
+        format: TableFormat | None = None,
+        probabilities: bool = False,
+        export_folders: Path | None = None,
+        ids: Path | Iterable[Any] | None = None,
+        columns: Mapping[str, Iterable[Any]] | None = None,
+        views: Any = None,
+        preset: Preset | None = None,
+        config: Path | None = None,
+        backbone: Path | None = None,
+        precision: Precision | None = None,
+        min_confidence: float | None = None,
+        settings: Settings | None = None,
+        cache_dir: CacheDir | None = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Predictions:
+        """The arguments are as for `kinlabel.classify`. `backbone` says where the model's own is, if it has moved."""
+        arguments = dict(locals())
+        source = input_fields(arguments)
+        job = _options.job(arguments, on_disk=bool(source["paths"]))
+        return Predictions(job.predict(self._native, source, _options.out_fields(arguments)), self._values)
 
     def save(self, path: Path) -> None:
         """Writes a model.kinlabel, for `kinlabel.load` or `kinlabel predict`."""
@@ -128,7 +172,8 @@ class Classification(Predictions):
         self, native: _native.Predictions, model: _native.Model, settings: str, values: Mapping[str, Any]
     ) -> None:
         super().__init__(native, values)
-        self.model, self.settings = Model(model, values), settings
+        self.model = Model(model, values)
+        self.settings = settings
 
 
 class Evaluation:

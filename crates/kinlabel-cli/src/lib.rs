@@ -4,23 +4,21 @@ mod commands;
 mod flags;
 mod progress;
 mod server;
+mod spelling;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 
 use clap::Parser;
 use kinlabel::ErrorKind;
 
-pub use self::flags::usual_cache;
+use self::commands::Cli;
+use self::spelling::Shell;
 
-/// Label a whole collection from a few examples.
-#[derive(Parser)]
-#[command(name = "kinlabel", bin_name = "kinlabel", version, max_term_width = 110)]
-#[command(after_help = "Example:\n  kinlabel classify photos --labels labels.csv --out results")]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+/// The same as clap's code for wrong usage.
+const WRONG_INPUT: u8 = 2;
 
 /// Runs the command line `arguments`, the program's name first, and returns its exit code.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -32,13 +30,13 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     match cli.command.run() {
-        Ok(text) => match std::io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => 1,
-            _ => 0,
+        Ok(text) => match io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => FAILURE,
+            _ => SUCCESS,
         },
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {error}");
-            if error.kind() == ErrorKind::Input { 2 } else { 1 }
+            let _ = writeln!(io::stderr(), "error: {}", error.message(&Shell));
+            if error.kind() == ErrorKind::Input { WRONG_INPUT } else { FAILURE }
         }
     }
 }

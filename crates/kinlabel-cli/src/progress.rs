@@ -42,7 +42,9 @@ impl Observer for Progress {
     }
 
     fn advanced(&self, steps: u64) {
-        self.open().last().inspect(|bar| bar.inc(steps));
+        if let Some(bar) = self.open().last() {
+            bar.inc(steps);
+        }
     }
 
     fn finished(&self) {

@@ -31,28 +31,39 @@ impl Picture<'_> {
 type Embeddings<'py> = (Bound<'py, PyArray1<f32>>, Vec<Option<String>>);
 
 #[pyclass(frozen, module = "kinlabel._native")]
-pub struct Embedder(kinlabel::Embedder, Py<Job>);
+pub struct Embedder {
+    backbone: kinlabel::Embedder,
+    job: Py<Job>,
+}
 
 #[pymethods]
 impl Embedder {
     #[new]
     fn new(py: Python, job: Py<Job>, model: Option<&Model>) -> PyResult<Self> {
-        Ok(Self(job.get().perform(py, |job| job.embedder(model.map(|model| &model.0)))?, job))
+        let backbone = job.get().0.perform(py, |job| job.embedder(model.map(|model| &model.0)))?;
+        Ok(Self { backbone, job })
     }
 
     fn embed<'py>(&self, py: Python<'py>, pictures: Vec<Picture<'py>>) -> PyResult<Embeddings<'py>> {
         let images: Vec<Image> = pictures.iter().map(Picture::image).collect::<PyResult<_>>()?;
-        let (mut values, mut reasons) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut reasons = Vec::new();
         let take = |embedding: kinlabel::Embedding| {
-            reasons.push(embedding.map(|row| values.extend(row)).err());
+            match embedding {
+                Ok(row) => {
+                    values.extend(row);
+                    reasons.push(None);
+                }
+                Err(reason) => reasons.push(Some(reason)),
+            }
             Ok(())
         };
-        self.1.get().perform(py, |job| self.0.embed(&images, &job.run, take))?;
+        self.job.get().0.perform(py, |job| self.backbone.embed(&images, &job.run, take))?;
         Ok((values.into_pyarray(py), reasons))
     }
 
     fn about(&self, ids: Vec<String>) -> String {
-        self.0.about(&ids)
+        self.backbone.about(&ids)
     }
 }
 

@@ -2,95 +2,156 @@
 
 use std::path::PathBuf;
 
-use kinlabel::{Destination, Error, Features, Input, Items, LabelSource, Result};
-use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use kinlabel::settings::parse_choice;
+use kinlabel::{Classes, Column, Destination, Fuse, Input, ItemsFrom, LabelSource, Result, Supplied};
 use pyo3::prelude::*;
 
-/// One of the library's enums, by its name.
-pub fn choice<T: std::str::FromStr + kinlabel::settings::VariantNames>(
-    name: &str,
-    text: &Option<String>,
-) -> Result<Option<T>> {
-    let wrong = |text: &String| Error::Invalid(format!("{name} is {text:?}; use one of {}", T::VARIANTS.join(", ")));
-    text.as_ref().map(|text| text.parse().map_err(|_| wrong(text))).transpose()
+use crate::arrays::{Edges, Floats, GraphArrays, Lists, Matrix};
+use crate::errors::raise;
+
+/// A value whose arrays are borrowed. Calling it checks them, which needs no GIL.
+pub type Pending<'a, T> = Box<dyn FnOnce() -> Result<T> + Send + 'a>;
+
+#[derive(FromPyObject)]
+enum FileOr<T> {
+    Value(T),
+    File(PathBuf),
 }
 
-/// A contiguous array, which may be read without the GIL.
-#[derive(Clone, Copy)]
-pub struct Matrix<'a, T>(pub &'a [T], pub usize);
-
-impl<'a, T: numpy::Element> Matrix<'a, T> {
-    pub fn of(array: &'a PyReadonlyArray2<T>) -> PyResult<Self> {
-        Ok(Self(array.as_slice()?, array.shape()[1]))
-    }
-}
-
-impl<'a> Matrix<'a, f32> {
-    pub fn features(self) -> Result<Features<'a>> {
-        Features::new(self.0, self.1)
+impl<T> FileOr<T> {
+    /// `borrow` takes the value, if it is not a file.
+    fn pending<'a, U>(
+        &'a self,
+        borrow: impl FnOnce(&'a T) -> PyResult<Pending<'a, U>>,
+    ) -> PyResult<Pending<'a, Supplied<U>>>
+    where
+        U: 'a,
+    {
+        Ok(match self {
+            Self::File(path) => Box::new(|| Ok(Supplied::File(path.clone()))),
+            Self::Value(value) => {
+                let pending = borrow(value)?;
+                Box::new(|| pending().map(Supplied::Value))
+            }
+        })
     }
 }
 
 #[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Source<'py> {
-    array: Option<PyReadonlyArray2<'py, f32>>,
-    ids: Option<Vec<String>>,
-    paths: Vec<PathBuf>,
-    ids_file: Option<PathBuf>,
-    lists: Option<PathBuf>,
-    edges: Option<PathBuf>,
-    fuse: Vec<String>,
+enum FuseArgument<'py> {
+    Named(String),
+    Lists(Lists<'py>),
+    Features(Floats<'py>),
 }
 
-impl Source<'_> {
-    /// Checking the features takes time, so that is left until the GIL is released.
-    pub fn input<'a>(&'a self) -> PyResult<impl FnOnce() -> Result<Input<'a>> + Send> {
-        let (matrix, Self { ids, paths, ids_file, lists, edges, fuse, .. }) =
-            (self.array.as_ref().map(Matrix::of).transpose()?, self);
-        Ok(move || {
-            let items = match matrix {
-                Some(matrix) => Items::Array(matrix.features()?, ids.clone()),
-                None => Items::Paths(paths.clone()),
-            };
-            Ok(Input { items, ids: ids_file.clone(), lists: lists.clone(), edges: edges.clone(), fuse: fuse.clone() })
+impl FuseArgument<'_> {
+    fn pending(&self) -> PyResult<Pending<'_, Fuse<'_>>> {
+        Ok(match self {
+            Self::Named(name) => Box::new(|| Ok(Fuse::Named(name.clone()))),
+            Self::Lists(array) => {
+                let matrix = Matrix::of(array)?;
+                Box::new(move || matrix.lists().map(Fuse::Lists))
+            }
+            Self::Features(array) => {
+                let matrix = Matrix::of(array)?;
+                Box::new(move || matrix.features().map(Fuse::Features))
+            }
         })
     }
 }
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Labels {
+pub struct InputFields<'py> {
+    array: Option<Floats<'py>>,
+    ids: Option<Vec<String>>,
+    paths: Vec<PathBuf>,
+    ids_file: Option<PathBuf>,
+    columns: Vec<(String, Vec<Option<String>>)>,
+    views: Vec<FileOr<Floats<'py>>>,
+    lists: Option<FileOr<Lists<'py>>>,
+    edges: Option<FileOr<GraphArrays<'py>>>,
+    fuse: Vec<FuseArgument<'py>>,
+}
+
+impl InputFields<'_> {
+    pub fn pending(&self) -> PyResult<Pending<'_, Input<'_>>> {
+        let Self { ids, paths, ids_file, columns, .. } = self;
+        let array = self.array.as_ref().map(Matrix::of).transpose()?;
+        let views: Vec<_> = self.views.iter().map(|view| view.pending(features)).collect::<PyResult<_>>()?;
+        let lists = self.lists.as_ref().map(|given| given.pending(lists)).transpose()?;
+        let edges = self.edges.as_ref().map(|given| given.pending(graph)).transpose()?;
+        let fuse: Vec<_> = self.fuse.iter().map(FuseArgument::pending).collect::<PyResult<_>>()?;
+        Ok(Box::new(move || {
+            Ok(Input {
+                items: match array {
+                    Some(array) => ItemsFrom::Array(array.features()?, ids.clone()),
+                    None => ItemsFrom::Paths(paths.clone()),
+                },
+                ids: ids_file.clone(),
+                columns: columns.iter().cloned().map(|(name, cells)| Column { name, cells }).collect(),
+                views: views.into_iter().map(|check| check()).collect::<Result<_>>()?,
+                lists: lists.map(|check| check()).transpose()?,
+                edges: edges.map(|check| check()).transpose()?,
+                fuse: fuse.into_iter().map(|check| check()).collect::<Result<_>>()?,
+            })
+        }))
+    }
+}
+
+fn features<'a>(array: &'a Floats) -> PyResult<Pending<'a, kinlabel::Features<'a>>> {
+    let matrix = Matrix::of(array)?;
+    Ok(Box::new(move || matrix.features()))
+}
+
+fn lists<'a>(array: &'a Lists) -> PyResult<Pending<'a, kinlabel::RankedLists>> {
+    let matrix = Matrix::of(array)?;
+    Ok(Box::new(move || matrix.lists()))
+}
+
+fn graph<'a>(arrays: &'a GraphArrays) -> PyResult<Pending<'a, kinlabel::Graph>> {
+    let edges = Edges::of(arrays)?;
+    Ok(Box::new(move || edges.graph()))
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct LabelFields<'py> {
     files: Vec<PathBuf>,
     by_id: Vec<(String, String)>,
+    statuses: Option<Vec<String>>,
     by_position: Option<Vec<Option<String>>>,
     from_folders: bool,
     id_column: Option<String>,
     label_column: Option<String>,
     exact: bool,
     rows: Option<String>,
+    classes: Option<Vec<String>>,
+    prior: Option<Floats<'py>>,
 }
 
-impl Labels {
-    pub fn source(self) -> Result<LabelSource> {
-        let Self { files, by_id, by_position, from_folders, id_column, label_column, exact, rows } = self;
+impl LabelFields<'_> {
+    pub fn source(self) -> PyResult<LabelSource> {
+        let prior = self.prior.as_ref().map(Matrix::of).transpose()?;
         Ok(LabelSource {
-            files,
-            by_id,
-            by_position,
-            from_folders,
-            id_column,
-            label_column,
-            exact,
-            rows: choice("label_rows", &rows)?,
-            ..LabelSource::default()
+            prior: prior.map(Matrix::prior).transpose().map_err(raise)?,
+            classes: self.classes.map(Classes::new).transpose().map_err(raise)?,
+            rows: self.rows.map(|rows| parse_choice("label_rows", &rows)).transpose().map_err(raise)?,
+            files: self.files,
+            by_id: self.by_id,
+            statuses: self.statuses,
+            by_position: self.by_position,
+            from_folders: self.from_folders,
+            id_column: self.id_column,
+            label_column: self.label_column,
+            exact: self.exact,
         })
     }
 }
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Out {
+pub struct OutFields {
     folder: PathBuf,
     format: Option<String>,
     probabilities: bool,
@@ -98,15 +159,15 @@ pub struct Out {
     export_folders: Option<PathBuf>,
 }
 
-impl Out {
-    pub fn destination(self) -> Result<Destination> {
-        let (usual, Self { probabilities, report, export_folders, .. }) = (Destination::new(&self.folder), &self);
-        let format = choice("format", &self.format)?.unwrap_or(usual.format);
+impl OutFields {
+    pub fn destination(self) -> PyResult<Destination> {
+        let usual = Destination::new(self.folder);
+        let format = self.format.map(|format| parse_choice("format", &format)).transpose().map_err(raise)?;
         Ok(Destination {
-            format,
-            probabilities: *probabilities,
-            report: *report,
-            export_folders: export_folders.clone(),
+            format: format.unwrap_or(usual.format),
+            probabilities: self.probabilities,
+            report: self.report,
+            export_folders: self.export_folders,
             ..usual
         })
     }

@@ -1,9 +1,12 @@
 //! The native module of the Python package: arrays become the library's values, and its errors become exceptions.
 
+mod arrays;
 mod embed;
+mod errors;
 mod inputs;
 mod job;
 mod results;
+mod runner;
 mod stages;
 mod watcher;
 
@@ -38,4 +41,8 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const OPTIONS: &[&str] = <kinlabel::OptionName as kinlabel::settings::VariantNames>::VARIANTS;
+    #[pymodule_export]
+    const COLUMNS: [&str; 6] = kinlabel::Predictions::COLUMNS;
 }

@@ -1,6 +1,6 @@
 //! The ways in for the fuzz targets, to parsers that are otherwise private.
 
-use crate::cache::{self, Key};
+use crate::cache::{Key, entry};
 use crate::data::{Features, Graph};
 use crate::embed::Embedding;
 use crate::neighbors::Neighbors;
@@ -9,12 +9,12 @@ use crate::preprocess::Space;
 /// Reads `bytes` as an entry of each kind, and as the payload of one whose checksum is right.
 pub fn cache_entry(bytes: &[u8]) {
     let key = Key::of_bytes(&[]);
-    for entry in [bytes.into(), [cache::checksum(key, bytes).as_bytes(), bytes].concat()] {
-        cache::decode::<Embedding>(key, &entry);
-        cache::decode::<Features>(key, &entry);
-        cache::decode::<Graph>(key, &entry);
-        cache::decode::<Neighbors>(key, &entry);
-        cache::decode::<Space>(key, &entry);
+    for content in [bytes.into(), [entry::checksum(key, bytes).as_bytes(), bytes].concat()] {
+        entry::decode::<Embedding>(key, &content);
+        entry::decode::<Features>(key, &content);
+        entry::decode::<Graph>(key, &content);
+        entry::decode::<Neighbors>(key, &content);
+        entry::decode::<Space>(key, &content);
     }
 }
 

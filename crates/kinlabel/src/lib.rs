@@ -14,13 +14,15 @@
 //! ```
 #![deny(missing_docs)]
 
-mod assess;
 mod cache;
 mod classifier;
+mod confidence;
+mod config;
 mod data;
 mod dataset;
 mod embed;
 mod error;
+mod evaluate;
 mod formats;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -35,36 +37,42 @@ mod rank;
 mod refine;
 mod report;
 mod rerank;
+mod review;
 mod run;
 mod suggest;
 mod umap;
 
-pub use assess::{ChosenBy, ClassEstimate, Estimate, Protocol, Score};
 pub use cache::{Cache, CacheUsage};
-pub use data::{Classes, Column, Features, Graph, Prediction, Predictions, Prior, RankedLists, Shard, Status, limits};
+pub use confidence::{ClassEstimate, Estimate};
+pub use config::{Base, Command, Config, OptionName, Override, Overrides, Patch, Preset, Settings, SettingsFile};
+pub use data::{
+    ChosenBy, Classes, Column, Features, Graph, Prediction, Predictions, Prior, RankedLists, Shard, Status, limits,
+};
 pub use dataset::folder::is_image;
 pub use dataset::labels::{LabelRows, LabelSource};
 pub use dataset::lists::ListsFormat;
+pub use dataset::{Fuse, Input, ItemsFrom, Supplied};
 pub use embed::{Embedder, Embedding, Image, Preprocessing, Provenance};
 pub use error::{Error, ErrorKind, LabelError, OptionError, Remedy, Result, Spelling};
+pub use evaluate::{Dataset, Measure, Protocol, Score, Study};
 pub use jobs::{
-    Answer, Classification, Counts, Dataset, Destination, Evaluation, Group, Job, ListsOutput, Measure, Review, Study,
-    Suggestion, Summary, Suspect, TableFormat,
+    Classification, Counts, Destination, Evaluation, Group, Job, ListsOutput, Review, Suggestion, Summary, Suspect,
+    TableFormat,
 };
 pub use model::Model;
-pub use pipeline::{Choices, Command, Input, Items, OPTIONS, Preset, SettingOption, Settings};
+pub use review::Answer;
 pub use run::{Observer, Run};
 
 /// The parts of [`Settings`].
 pub mod settings {
-    pub use strum::VariantNames;
+    pub use strum::{VariantArray, VariantNames};
 
     pub use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
+    pub use crate::config::{NodeFeatures, Projection, Switch, parse_choice};
     pub use crate::data::Metric;
     pub use crate::embed::{BACKBONES, EmbedParams, Precision};
     pub use crate::graph::{GraphKind, GraphParams};
     pub use crate::neighbors::SearchParams;
-    pub use crate::pipeline::{NodeFeatures, Projection, Switch};
     pub use crate::preprocess::SpaceParams;
     pub use crate::rank::RankParams;
     pub use crate::refine::RefineParams;

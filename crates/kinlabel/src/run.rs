@@ -4,7 +4,10 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use crate::error::check_range;
 use crate::{Error, Result};
+
+const MOST_THREADS: usize = 1024;
 
 /// Watches a run. Methods are called from any thread and should return quickly.
 pub trait Observer: Send + Sync {
@@ -48,8 +51,11 @@ impl Default for Run {
 
 impl Run {
     /// Uses this many threads. Results do not depend on the number.
+    ///
+    /// # Errors
+    /// If there are more than 1024, or the system cannot start them.
     pub fn with_threads(self, threads: NonZeroUsize) -> Result<Self> {
-        crate::error::require!(threads.get() <= 1024, "threads is {threads}; use at most 1024");
+        check_range("threads", threads.get(), 1..=MOST_THREADS)?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build();
         let pool = pool.map_err(|error| Error::Unavailable(format!("cannot start {threads} threads: {error}")))?;
         Ok(Self { pool: Some(Arc::new(pool)), ..self })
@@ -61,6 +67,7 @@ impl Run {
     }
 
     /// Every notice so far, each once.
+    /// Tells the observer, unless it has been told the same before.
     pub(crate) fn notices(&self) -> Vec<String> {
         self.log().notices.clone()
     }
@@ -89,8 +96,10 @@ impl Run {
         }
     }
 
+    /// Tells the observer, unless it has been told the same before.
     pub(crate) fn notice(&self, message: impl Into<String>) {
-        let (message, mut log) = (message.into(), self.log());
+        let message = message.into();
+        let mut log = self.log();
         if !log.notices.contains(&message) {
             self.observer.notice(&message);
             log.notices.push(message);
@@ -105,6 +114,7 @@ impl Run {
         wanted.min(most)
     }
 
+    /// Starts a task of this many steps; 0 if their number is not known.
     pub(crate) fn task(&self, name: &'static str, steps: usize) -> Task {
         if self.shows_progress {
             self.observer.started(name, steps as u64);
@@ -140,7 +150,8 @@ impl Drop for Task {
             return;
         }
         self.run.observer.finished();
-        let (elapsed, seconds) = (self.start.elapsed().as_secs_f64(), &mut self.run.log().seconds);
+        let elapsed = self.start.elapsed().as_secs_f64();
+        let seconds = &mut self.run.log().seconds;
         match seconds.iter_mut().find(|(name, _)| *name == self.name) {
             Some((_, total)) => *total += elapsed,
             None => seconds.push((self.name, elapsed)),

@@ -1,3 +1,5 @@
+//! The command that shows or clears the cache.
+
 use clap::{Args, ValueEnum};
 use kinlabel::Result;
 
@@ -22,12 +24,14 @@ enum Action {
 
 impl Cache {
     pub fn run(self) -> Result<String> {
-        let (cache, folder) = (self.cache.cache(), self.cache.folder());
+        let cache = self.cache.cache()?;
+        let folder = cache.folder().expect("the usual cache has one").display();
         let usage = cache.usage();
         let held = format!("{} entries, {:.1} MB", usage.entries, usage.bytes as f64 / 1e6);
-        Ok(match self.action {
-            Action::Show => format!("{}: {held}, of at most {} GB\n", folder.display(), self.cache.cache_gb),
-            Action::Clear => cache.clear().map(|()| format!("Cleared {}: {held}\n", folder.display()))?,
-        })
+        if self.action == Action::Clear {
+            cache.clear()?;
+            return Ok(format!("Cleared {folder}: {held}\n"));
+        }
+        Ok(format!("{folder}: {held}, of at most {} GB\n", cache.limit() as f64 / 1e9))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{Destination, Model, Result};
 
-use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, StartFlags};
+use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 
 #[derive(Args)]
 pub struct Classify {
@@ -19,7 +19,7 @@ pub struct Classify {
     #[arg(long, help_heading = "Results")]
     no_report: bool,
     #[command(flatten)]
-    start: StartFlags,
+    supplies: SupplyFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
 }
@@ -27,7 +27,8 @@ pub struct Classify {
 impl Classify {
     pub fn run(self) -> Result<String> {
         let out = Destination { report: !self.no_report, ..self.results.into() };
-        let summary = self.job.job()?.classify(&self.start.with(self.items), &self.labels.into(), Some(&out))?.summary;
+        let input = self.supplies.add_to(self.items);
+        let summary = self.job.job()?.classify(&input, &self.labels.into(), Some(&out))?.summary;
         let page = if out.report { "; open report.html there to look at them" } else { "" };
         Ok(format!("{summary}Results are in {}{page}\n", out.folder.display()))
     }
@@ -48,7 +49,8 @@ pub struct Predict {
 impl Predict {
     pub fn run(self) -> Result<String> {
         let out = self.results.into();
-        let (_, summary) = self.job.job()?.predict(&Model::load(&self.model)?, &self.items.into(), Some(&out))?;
+        let model = Model::load(&self.model)?;
+        let (_, summary) = self.job.job()?.predict(&model, &self.items.into(), Some(&out))?;
         Ok(format!("{summary}Results are in {}\n", out.folder.display()))
     }
 }

@@ -1,9 +1,11 @@
+//! The command that scores settings on labelled items.
+
 use std::path::PathBuf;
 
 use clap::Args;
-use kinlabel::{Dataset, Error, Input, Protocol, Result, Study};
+use kinlabel::{Input, Protocol, Result, Study};
 
-use crate::flags::{JobFlags, LabelFlags, StartFlags, USUAL_OUT};
+use crate::flags::{JobFlags, LabelFlags, SupplyFlags, USUAL_OUT};
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -14,7 +16,7 @@ pub struct Evaluate {
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
     /// Data sets with their labels, and grids of settings, as TOML
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "LabelFlags", "StartFlags"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "LabelFlags", "SupplyFlags"])]
     study: Option<PathBuf>,
     /// The folder for the results
     #[arg(long, short, value_name = "DIR", default_value = USUAL_OUT)]
@@ -37,38 +39,23 @@ pub struct Evaluate {
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
-    start: StartFlags,
+    supplies: SupplyFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
 }
 
 impl Evaluate {
     pub fn run(self) -> Result<String> {
-        let study = match (&self.study, &self.inputs[..]) {
-            (Some(_), [_, _, ..]) => {
-                return Err(Error::Invalid(
-                    "a study names its own inputs; give only the folder that they lie in".into(),
-                ));
-            }
-            (Some(study), root) => Study::read(study, root.first().map(PathBuf::as_path))?,
-            (None, paths) => {
-                let inputs = paths
-                    .iter()
-                    .map(|path| self.start.with(Input { ids: self.ids.clone(), ..Input::path(path) }))
-                    .collect();
-                Study {
-                    datasets: vec![Dataset { inputs, labels: self.labels.into(), ..Dataset::default() }],
-                    ..Study::default()
-                }
-            }
-        };
+        let input = |path| self.supplies.add_to(Input { ids: self.ids.clone(), ..Input::path(path) });
+        let inputs = self.inputs.iter().map(input).collect();
         let protocol = Protocol {
             folds: self.folds,
             repeats: self.repeats,
             per_class: self.per_class,
             group_column: self.group_column,
         };
-        let evaluation = self.job.job()?.evaluate(&study.with_protocol(&protocol), Some(&self.out), !self.no_report)?;
+        let study = Study::new(self.study.as_deref(), inputs, self.labels.into(), &protocol)?;
+        let evaluation = self.job.job()?.evaluate(&study, Some(&self.out), !self.no_report)?;
         Ok(format!("{}\nResults are in {}\n", evaluation.to_markdown(), self.out.display()))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::Result;
 
-use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, StartFlags};
+use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 use crate::server;
 
 #[derive(Args)]
@@ -24,20 +24,15 @@ pub struct Suggest {
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
-    start: StartFlags,
+    supplies: SupplyFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
 }
 
 impl Suggest {
     pub fn run(self) -> Result<String> {
-        let items = self.job.job()?.suggest(
-            &self.start.with(self.items),
-            &self.labels.into(),
-            self.count,
-            self.random,
-            Some(&self.out),
-        )?;
+        let input = self.supplies.add_to(self.items);
+        let items = self.job.job()?.suggest(&input, &self.labels.into(), self.count, self.random, Some(&self.out))?;
         Ok(format!(
             "Wrote {} items to {}; fill in its label column and pass it as --labels\n",
             items.len(),
@@ -59,7 +54,7 @@ pub struct Review {
     #[command(flatten)]
     results: ResultFlags,
     #[command(flatten)]
-    start: StartFlags,
+    supplies: SupplyFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
 }
@@ -67,7 +62,9 @@ pub struct Review {
 impl Review {
     pub fn run(self) -> Result<String> {
         let listener = server::listen(self.port.unwrap_or(0))?;
-        let review = self.job.job()?.review(self.start.with(self.items), &self.labels.into(), self.results.into())?;
-        server::serve(listener, review).map(|()| String::new())
+        let input = self.supplies.add_to(self.items);
+        let review = self.job.job()?.review(input, &self.labels.into(), self.results.into())?;
+        server::serve(listener, review)?;
+        Ok(String::new())
     }
 }

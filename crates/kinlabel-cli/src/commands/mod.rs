@@ -6,7 +6,7 @@ mod evaluate;
 mod label;
 mod stages;
 
-use clap::{CommandFactory, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use kinlabel::Result;
 
 use self::cache::Cache;
@@ -15,6 +15,15 @@ use self::evaluate::Evaluate;
 use self::label::{Review, Suggest};
 use self::stages::{Embed, Graph, Project, Rank, Rerank};
 use crate::flags::Runs;
+
+/// Label a whole collection from a few examples.
+#[derive(Parser)]
+#[command(name = "kinlabel", bin_name = "kinlabel", version, max_term_width = 110)]
+#[command(after_help = "Example:\n  kinlabel classify photos --labels labels.csv --out results")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -63,6 +72,7 @@ pub enum Command {
     },
 }
 
+/// Ties each of these commands to the library's of the same name, and runs whichever was typed.
 macro_rules! jobs {
     ($($name:ident),+) => {
         $(impl Runs for $name {
@@ -84,6 +94,6 @@ jobs!(Classify, Predict, Suggest, Review, Evaluate, Embed, Project, Rank, Rerank
 
 fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::Cli::command(), "kinlabel", &mut script);
+    clap_complete::generate(shell, &mut Cli::command(), "kinlabel", &mut script);
     String::from_utf8_lossy(&script).into_owned()
 }

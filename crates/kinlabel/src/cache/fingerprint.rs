@@ -5,7 +5,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Cache, Key};
+use super::folder::Cache;
+use super::key::Key;
 use crate::Run;
 
 /// File systems round times by up to this much, so a younger file could change again without showing it.
@@ -19,9 +20,9 @@ impl Cache {
         if let Some(key) = self.get(known_by) {
             return Ok(key);
         }
-        let settled = !before.modified()?.elapsed().is_ok_and(|age| age < CLOCK_GRAIN);
-        let key = Key(blake3::Hasher::new().update_reader(fs::File::open(path)?)?.finalize().into());
-        if settled && fingerprint(path, &fs::metadata(path)?)? == known_by {
+        let is_fresh = before.modified()?.elapsed().is_ok_and(|age| age < CLOCK_GRAIN);
+        let key = Key::of_file(path)?;
+        if !is_fresh && fingerprint(path, &fs::metadata(path)?)? == known_by {
             self.put(known_by, &key, run);
         }
         Ok(key)
@@ -38,5 +39,5 @@ fn fingerprint(path: &Path, about: &Metadata) -> io::Result<Key> {
     #[cfg(not(unix))]
     let identity = format!("{:?}", about.created());
     let place = std::path::absolute(path)?.into_os_string().into_encoded_bytes();
-    Ok(Key::new("fingerprint 1", &(place, about.len(), format!("{:?}", about.modified()?), identity)))
+    Ok(Key::of_data(&(place, about.len(), format!("{:?}", about.modified()?), identity)))
 }

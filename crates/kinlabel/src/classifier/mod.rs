@@ -1,6 +1,7 @@
 //! From a few labels to a probability of each class for every item.
 
 pub(crate) mod baselines;
+pub(crate) mod calibration;
 pub(crate) mod logistic;
 pub(crate) mod network;
 pub(crate) mod ridge;

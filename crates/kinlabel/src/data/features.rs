@@ -1,3 +1,5 @@
+//! A matrix of features, and the distances between its rows.
+
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, Axis};
@@ -5,8 +7,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{choices, limits};
-use crate::Result;
-use crate::error::{invalid, require};
+use crate::error::{check_limit, require};
+use crate::{Error, Result};
 
 choices! {
     /// How far apart two items' features are.
@@ -27,26 +29,28 @@ pub struct Features<'a> {
 
 impl<'a> Features<'a> {
     /// Takes rows of `dimensions` values, one after another: a `Vec`, or a slice to avoid a copy.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`] for NaN or infinity, and [`Error::LimitExceeded`] for too many rows or columns. The values
+    /// must also make at least one row, and whole rows.
     pub fn new(values: impl AsRef<[f32]> + Send + Sync + 'a, dimensions: usize) -> Result<Self> {
         let all = values.as_ref();
         require!(!all.is_empty() && dimensions > 0, "the features are empty; give a row of numbers for each item");
         require!(all.len().is_multiple_of(dimensions), "{} values do not make whole rows of {dimensions}", all.len());
         Self::check_size(all.len() / dimensions, dimensions)?;
-        // Folding a whole chunk, without an early exit, lets the loop use vector instructions.
-        if !all.par_chunks(1 << 16).all(|chunk| chunk.iter().fold(true, |finite, v| finite & v.is_finite())) {
-            let at = all.iter().position(|value| !value.is_finite()).unwrap_or_default();
-            let (row, column, value) = (at / dimensions, at % dimensions, all[at]);
-            return Err(invalid!(
-                "feature row {row}, column {column} (counting from 0) is {value}; \
-                 extract that item again or remove its row"
-            ));
+        if let Some(at) = first_not_finite(all) {
+            return Err(Error::NotFinite { row: at / dimensions, column: at % dimensions, value: all[at] });
         }
         Ok(Self { values: Arc::new(values), dimensions })
     }
 
     /// Takes a matrix with a row for each item.
+    ///
+    /// # Errors
+    /// As for [`Self::new`].
     pub fn from_array(matrix: Array2<f32>) -> Result<Self> {
-        let (dimensions, count) = (matrix.ncols(), matrix.len());
+        let dimensions = matrix.ncols();
+        let count = matrix.len();
         if !matrix.is_standard_layout() {
             return Self::new(matrix.iter().copied().collect::<Vec<_>>(), dimensions);
         }
@@ -58,13 +62,8 @@ impl<'a> Features<'a> {
 
     /// Lets a reader refuse from a file's header alone.
     pub(crate) fn check_size(items: usize, dimensions: usize) -> Result<()> {
-        require!(items <= limits::ITEMS, "{items} items are more than the limit of {}; split them", limits::ITEMS);
-        require!(
-            dimensions <= limits::DIMENSIONS,
-            "{dimensions} values an item are more than the limit of {}; there should be one row for each item",
-            limits::DIMENSIONS
-        );
-        Ok(())
+        check_limit("items", items, limits::ITEMS, "split them")?;
+        check_limit("values an item", dimensions, limits::DIMENSIONS, "there should be one row for each item")
     }
 
     /// The number of items.
@@ -99,6 +98,16 @@ impl<'a> Features<'a> {
         }
         Self::from_array(self.view().select(Axis(0), items))
     }
+}
+
+fn first_not_finite(values: &[f32]) -> Option<usize> {
+    const CHUNK: usize = 1 << 16;
+    // Folding a whole chunk, without an early exit, lets the loop use vector instructions.
+    let is_finite = |chunk: &[f32]| chunk.iter().fold(true, |finite, value| finite & value.is_finite());
+    if values.par_chunks(CHUNK).all(is_finite) {
+        return None;
+    }
+    values.iter().position(|value| !value.is_finite())
 }
 
 impl std::fmt::Debug for Features<'_> {

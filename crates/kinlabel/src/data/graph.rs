@@ -1,9 +1,16 @@
+//! A weighted graph over the rows.
+
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Sparse;
 use crate::Result;
 use crate::error::require;
+
+/// Sums of heavier edges could overflow.
+const HEAVIEST_EDGE: f32 = 1e15;
 
 /// A directed graph over the items, with positive weights, no repeated edges and no self-loops.
 ///
@@ -17,6 +24,9 @@ pub struct Graph {
 impl Graph {
     /// Takes `(source, target, weight)` edges. Self-loops and edges of weight 0 are dropped, since the classifiers add
     /// their own loops; an edge that is listed twice counts once, at its larger weight.
+    ///
+    /// # Errors
+    /// If an edge ends outside the `items`, or its weight is negative, huge or NaN.
     pub fn new(items: usize, mut edges: Vec<(u32, u32, f32)>) -> Result<Self> {
         for &(source, target, weight) in &edges {
             require!(
@@ -24,14 +34,16 @@ impl Graph {
                 "the edge {source} -> {target} leaves the {items} items, which are numbered from 0"
             );
             require!(
-                (0.0..=1e15).contains(&weight),
-                "the edge {source} -> {target} weighs {weight}; weights must lie between 0 and 1e15"
+                (0.0..=HEAVIEST_EDGE).contains(&weight),
+                "the edge {source} -> {target} weighs {weight}; weights must lie between 0 and {HEAVIEST_EDGE:e}"
             );
         }
         edges.retain(|&(source, target, weight)| source != target && weight > 0.0);
         let listed = Sparse::from_entries(items, edges.iter().copied());
         let row = |source: usize| {
-            let heaviest_first = listed.row(source).sorted_unstable_by_key(|edge| (edge.0, !edge.1.to_bits()));
+            // Positive floats order as their bits do.
+            let heaviest_first =
+                listed.row(source).sorted_unstable_by_key(|&(target, weight)| (target, Reverse(weight.to_bits())));
             heaviest_first.dedup_by(|a, b| a.0 == b.0)
         };
         Ok(Self { outgoing: Sparse::in_parallel(items, row) })
@@ -54,6 +66,12 @@ impl Graph {
         self.outgoing.entries()
     }
 
+    /// The edges among the given items, which are numbered by their place in `items`.
+    pub(crate) fn select(&self, items: &[usize]) -> Self {
+        let order = items.iter().map(|&item| item as u32).collect_vec();
+        Self::trusted(self.outgoing.reordered(&order))
+    }
+
     pub(crate) fn outgoing(&self) -> &Sparse {
         &self.outgoing
     }
@@ -66,6 +84,7 @@ impl Graph {
 
 /// The connected components of an undirected graph, by their smallest item and each in order.
 pub(crate) fn components(items: usize, edges: impl Iterator<Item = (u32, u32)>) -> Vec<Vec<u32>> {
+    // Union-find with path halving.
     fn root(parents: &mut [u32], mut item: u32) -> u32 {
         while parents[item as usize] != item {
             parents[item as usize] = parents[parents[item as usize] as usize];
@@ -75,11 +94,14 @@ pub(crate) fn components(items: usize, edges: impl Iterator<Item = (u32, u32)>) 
     }
     let mut parents: Vec<u32> = (0..items as u32).collect();
     for (a, b) in edges {
-        let (a, b) = (root(&mut parents, a), root(&mut parents, b));
+        let a = root(&mut parents, a);
+        let b = root(&mut parents, b);
         parents[a.max(b) as usize] = a.min(b);
     }
     let mut members = vec![Vec::new(); items];
-    (0..items as u32).for_each(|item| members[root(&mut parents, item) as usize].push(item));
+    for item in 0..items as u32 {
+        members[root(&mut parents, item) as usize].push(item);
+    }
     members.retain(|members| !members.is_empty());
     members
 }

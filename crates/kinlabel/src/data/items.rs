@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+
+use crate::Run;
+use crate::error::first_few;
 
 /// Where an item's content is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,12 +14,19 @@ pub enum Source {
 }
 
 /// Something further that is known of each item, such as its site or its time.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
     /// Its heading.
     pub name: String,
     /// A cell for each item, in the order of the input.
     pub cells: Vec<Option<String>>,
+}
+
+/// An item that has no features.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skipped {
+    pub item: usize,
+    pub reason: String,
 }
 
 /// Every item of an input, in its order.
@@ -57,6 +66,19 @@ impl Items {
 
     pub fn ids_of(&self, items: &[usize]) -> Vec<String> {
         items.iter().map(|&item| self.ids[item].clone()).collect()
+    }
+
+    /// Says which items are left out, and why.
+    pub fn report_skipped(&self, skipped: &[Skipped], run: &Run) {
+        let examples = first_few(skipped.iter().map(|one| format!("{} ({})", self.ids[one.item], one.reason)));
+        if !skipped.is_empty() {
+            run.notice(format!("skipped {} of {} items: {examples}", skipped.len(), self.len()));
+        }
+    }
+
+    /// The id of each skipped item, with its reason.
+    pub fn name_skipped(&self, skipped: &[Skipped]) -> Vec<(String, String)> {
+        skipped.iter().map(|one| (self.ids[one.item].clone(), one.reason.clone())).collect()
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {

@@ -1,8 +1,14 @@
 //! The values that pass between stages. Each is checked on entry, so that no stage has to.
+//!
+//! An *item* is one thing to be labelled. A *row* is one row of features: a skipped item has none, and identical items
+//! may share one. The stages know only rows, and a [`Collection`] leads from one to the other.
 
 pub(crate) mod automatic;
+mod choices;
 mod classes;
+mod collection;
 mod features;
+pub(crate) mod folds;
 mod graph;
 mod items;
 mod labels;
@@ -12,28 +18,25 @@ mod predictions;
 mod prior;
 mod shard;
 pub(crate) mod statistics;
+mod supervision;
+mod views;
 
-pub use classes::Classes;
-pub use features::{Features, Metric};
-pub use graph::Graph;
-pub(crate) use graph::components;
-pub use items::{Column, Items, Source};
 pub(crate) use kinlabel_kernels::Sparse;
-pub use labels::{ChosenBy, Labels};
-pub use lists::RankedLists;
-pub use predictions::{Prediction, Predictions, Status};
-pub use prior::Prior;
-pub use shard::Shard;
 
-/// Declares the values of a setting, spelled alike in options, files and messages.
-macro_rules! choices {
-    ($(#[$about:meta])* $name:ident { $($(#[$meta:meta])* $variant:ident),+ $(,)? }) => {
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[derive(strum::Display, strum::EnumString, strum::VariantNames, strum::VariantArray, strum::IntoStaticStr)]
-        #[serde(rename_all = "lowercase")]
-        #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-        pub enum $name { $($(#[$meta])* $variant),+ }
-    };
-}
-pub(crate) use choices;
+pub(crate) use self::choices::choices;
+pub use self::classes::Classes;
+pub(crate) use self::collection::{Collection, Embedded};
+pub use self::features::{Features, Metric};
+pub use self::graph::Graph;
+pub(crate) use self::graph::components;
+pub use self::items::Column;
+pub(crate) use self::items::{Items, Skipped, Source};
+pub use self::labels::ChosenBy;
+pub(crate) use self::labels::Labels;
+pub use self::lists::RankedLists;
+pub(crate) use self::predictions::RowPrediction;
+pub use self::predictions::{Prediction, Predictions, Status};
+pub use self::prior::Prior;
+pub use self::shard::Shard;
+pub(crate) use self::supervision::Supervision;
+pub(crate) use self::views::{View, Views};

@@ -1,7 +1,20 @@
-use ndarray::Array2;
+//! What is said of each item.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView1, ArrayViewMut1};
 use rayon::prelude::*;
 
-use super::{Column, choices};
+use super::{Collection, Column, Labels, choices};
+
+/// A confidence is written with four decimals.
+const CONFIDENCE_STEPS: f64 = 1e4;
+/// The label's probability is at least this many times that of an even split, so that it is the largest.
+const LEAST_LEAD_OVER_EVEN: f32 = 1.001;
+/// No other class gets more than this fraction of the label's probability.
+const CLOSEST_RIVAL: f32 = 0.9995;
+/// Added to each of the classifier's probabilities, so that those of the other classes never sum to 0.
+const PROBABILITY_FLOOR: f32 = 1e-20;
 
 choices! {
     /// Where an item's label came from.
@@ -15,6 +28,17 @@ choices! {
         /// The item could not be used, and has no label.
         Skipped,
     }
+}
+
+/// What a fit or a model says of one row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RowPrediction {
+    pub class: usize,
+    pub runner_up: usize,
+    /// The probability that `class` is right.
+    pub confidence: f32,
+    /// Whether the row is unlike every labelled class.
+    pub unfamiliar: bool,
 }
 
 /// What is said of one item. Classes are numbers into [`Predictions::classes`].
@@ -33,31 +57,31 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    pub(crate) fn skipped(reason: &str) -> Self {
-        Self { label: None, confidence: 0.0, status: Status::Skipped, runner_up: None, note: reason.into() }
+    pub(crate) fn given(class: usize) -> Self {
+        Self { label: Some(class), confidence: 1.0, status: Status::Given, runner_up: None, note: String::new() }
     }
 
-    pub(crate) fn guessed(
-        [class, runner_up]: [usize; 2],
-        confidence: f32,
-        unfamiliar: bool,
-        min_confidence: f64,
-    ) -> Self {
+    pub(crate) fn of_row(row: RowPrediction, min_confidence: f64) -> Self {
         // Rounded as in the files, so that the status agrees with the figure there.
-        let confidence = (f64::from(confidence) * 1e4).round() / 1e4;
+        let confidence = (f64::from(row.confidence) * CONFIDENCE_STEPS).round() / CONFIDENCE_STEPS;
         // A threshold of 0 asks for no doubts at all.
-        let status = if confidence < min_confidence || (unfamiliar && min_confidence > 0.0) {
-            Status::Unsure
-        } else {
-            Status::Predicted
-        };
-        let note = if unfamiliar { "unlike every labelled class" } else { "" }.into();
-        Self { label: Some(class), confidence: confidence as f32, status, runner_up: Some(runner_up), note }
+        let is_doubted = confidence < min_confidence || (row.unfamiliar && min_confidence > 0.0);
+        Self {
+            label: Some(row.class),
+            confidence: confidence as f32,
+            status: if is_doubted { Status::Unsure } else { Status::Predicted },
+            runner_up: Some(row.runner_up),
+            note: if row.unfamiliar { "unlike every labelled class" } else { "" }.into(),
+        }
+    }
+
+    fn without_label(status: Status) -> Self {
+        Self { label: None, confidence: 0.0, status, runner_up: None, note: String::new() }
     }
 }
 
 /// A prediction for each item of the input, in its order.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Predictions {
     /// The items' ids.
     pub ids: Vec<String>,
@@ -73,6 +97,42 @@ pub struct Predictions {
 }
 
 impl Predictions {
+    /// The names of the columns that every table of predictions begins with.
+    pub const COLUMNS: [&str; 6] = ["id", "label", "confidence", "status", "runner_up", "note"];
+
+    /// `predict` is asked for each item that is not skipped, with its row. `raw` has a row of probabilities for each row.
+    pub(crate) fn new(
+        collection: &Collection,
+        classes: &[String],
+        raw: Array2<f32>,
+        predict: impl Fn(usize, usize) -> Prediction,
+    ) -> Self {
+        let of_item = |item: usize| match collection.row(item) {
+            Some(row) => predict(item, row),
+            None => Prediction::without_label(Status::Skipped),
+        };
+        let mut items: Vec<Prediction> = (0..collection.items.len()).map(of_item).collect();
+        for skipped in &collection.skipped {
+            items[skipped.item].note.clone_from(&skipped.reason);
+        }
+        Self {
+            ids: collection.items.ids.clone(),
+            classes: classes.into(),
+            items,
+            columns: collection.items.columns.clone(),
+            raw,
+            row_of: collection.row_of.clone(),
+        }
+    }
+
+    /// The given labels alone, for as long as they are too few to learn from.
+    pub(crate) fn given_only(collection: &Collection, labels: &Labels) -> Self {
+        Self::new(collection, labels.classes(), Array2::default((0, 0)), |item, _| match labels.class(item) {
+            Some(class) => Prediction::given(class),
+            None => Prediction::without_label(Status::Unsure),
+        })
+    }
+
     /// An item's class name, unless it was skipped.
     pub fn label(&self, item: usize) -> Option<&str> {
         self.items[item].label.map(|class| self.classes[class].as_str())
@@ -86,23 +146,30 @@ impl Predictions {
     /// The probability of each class for these items. A skipped item's row is all zeros.
     ///
     /// The label gets its confidence, and the other classes share the rest in the classifier's order.
-    pub fn probabilities(&self, items: std::ops::Range<usize>) -> Array2<f32> {
+    pub fn probabilities(&self, items: Range<usize>) -> Array2<f32> {
         let mut out = Array2::zeros((items.len(), self.classes.len()));
-        out.outer_iter_mut().into_par_iter().zip(items).for_each(|(mut out, item)| {
-            let (Prediction { label: Some(label), confidence, .. }, Some(row)) = (&self.items[item], self.row_of[item])
-            else {
-                return;
-            };
-            let (own, others) = (confidence.max(1.001 / out.len() as f32), (out.len() - 1) as f32);
-            out.zip_mut_with(&self.raw.row(row as usize), |out, raw| *out = raw + 1e-20);
-            out[*label] = 0.0;
-            out *= (1.0 - own) / out.sum();
-            // Evening the others out keeps each below the label.
-            let (largest, even) = (out.fold(0.0, |largest: f32, &value| largest.max(value)), (1.0 - own) / others);
-            let keep = if largest > 0.9995 * own { (0.9995 * own - even) / (largest - even) } else { 1.0 };
-            out.mapv_inplace(|value| even + keep * (value - even));
-            out[*label] = own;
+        out.outer_iter_mut().into_par_iter().zip(items).for_each(|(out, item)| {
+            let prediction = &self.items[item];
+            if let (Some(label), Some(row)) = (prediction.label, self.row_of[item]) {
+                calibrate_row(self.raw.row(row as usize), label, prediction.confidence, out);
+            }
         });
         out
     }
+}
+
+fn calibrate_row(raw: ArrayView1<f32>, label: usize, confidence: f32, mut out: ArrayViewMut1<f32>) {
+    let of_label = confidence.max(LEAST_LEAD_OVER_EVEN / out.len() as f32);
+    let rest = 1.0 - of_label;
+    out.zip_mut_with(&raw, |out, raw| *out = raw + PROBABILITY_FLOOR);
+    out[label] = 0.0;
+    out *= rest / out.sum();
+
+    // The other classes are drawn towards an even split until each lies below the label.
+    let even = rest / (out.len() - 1) as f32;
+    let largest = out.fold(0.0, |largest: f32, &value| largest.max(value));
+    let ceiling = CLOSEST_RIVAL * of_label;
+    let contrast = if largest > ceiling { (ceiling - even) / (largest - even) } else { 1.0 };
+    out.mapv_inplace(|value| even + contrast * (value - even));
+    out[label] = of_label;
 }

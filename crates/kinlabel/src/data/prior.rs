@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use kinlabel_kernels::rows;
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::Serialize;
 
 use crate::Result;
 use crate::error::require;
+
+/// Added to each probability in a product, so that neither the prior nor a classifier can rule a class out.
+const FLOOR: f32 = 1e-6;
 
 /// A probability for each item and each declared class. Cloning is cheap: the values are shared.
 ///
@@ -17,6 +21,9 @@ pub struct Prior {
 }
 
 impl Prior {
+    /// How much a prior counts beside the labels: a certain one is worth half of a label.
+    pub(crate) const WEIGHT: f32 = 0.5;
+
     /// Takes a row of weights for each item, with a column for each class, and scales each row to sum to 1.
     ///
     /// # Errors
@@ -40,9 +47,42 @@ impl Prior {
         self.probabilities.view()
     }
 
+    /// Joins the prior q to a classifier's `probabilities` p, which know only the `labelled_classes`.
+    ///
+    /// A class without labels gets its q. The labelled classes share the rest in proportion to `p q^WEIGHT`.
+    pub(crate) fn combine_with(&self, probabilities: &mut Array2<f32>, labelled_classes: &[usize]) {
+        rows::for_each(probabilities, |item, out| {
+            let prior = self.probabilities.row(item);
+            let product = |&class: &usize| (out[class] + FLOOR) * (prior[class] + FLOOR).powf(Self::WEIGHT);
+            let products: Vec<f32> = labelled_classes.iter().map(product).collect();
+            let of_labelled: f32 = labelled_classes.iter().map(|&class| prior[class]).sum();
+            let scale = of_labelled / products.iter().sum::<f32>();
+            ndarray::aview_mut1(out).assign(&prior);
+            for (&class, product) in labelled_classes.iter().zip(products) {
+                out[class] = scale * product;
+            }
+        });
+    }
+
     /// The prior of the given items alone.
     pub(crate) fn select(&self, items: &[usize]) -> Self {
         let selected = self.probabilities.select(Axis(0), items);
         Self { probabilities: Arc::new(selected.as_standard_layout().into_owned()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_class_without_labels_keeps_its_prior_and_the_others_share_the_rest() {
+        let prior = Prior::new(array![[1.0, 5.0, 4.0]].view()).unwrap();
+        let mut probabilities = array![[0.5, 0.0, 0.5]];
+        prior.combine_with(&mut probabilities, &[0, 2]);
+        // The roots of 0.1 and 0.4 are as 1 to 2.
+        assert!((probabilities - array![[1.0 / 6.0, 0.5, 1.0 / 3.0]]).abs().sum() < 1e-4);
     }
 }

@@ -1,3 +1,5 @@
+//! A part of a collection that one machine embeds.
+
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -24,9 +26,13 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.split_once('/').map(|(index, count)| (index.parse::<usize>(), count.parse())) {
-            Some((Ok(index), Ok(count))) if index <= count && count > 0 => Ok(Self { index: index % count, count }),
-            _ => Err(invalid!("the shard is {text:?}; write it as I/N, with I from 0 to N-1 or from 1 to N")),
+        let malformed = || invalid!("the shard is {text:?}; write it as I/N, with I from 0 to N-1 or from 1 to N");
+        let (index, count) = text.split_once('/').ok_or_else(malformed)?;
+        let index: usize = index.parse().map_err(|_| malformed())?;
+        let count: usize = count.parse().map_err(|_| malformed())?;
+        if count == 0 || index > count {
+            return Err(malformed());
         }
+        Ok(Self { index: index % count, count })
     }
 }

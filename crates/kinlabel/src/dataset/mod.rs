@@ -12,3 +12,12 @@ pub(crate) mod labels;
 pub(crate) mod lists;
 pub(crate) mod predictions;
 pub(crate) mod shards;
+
+mod given;
+mod input;
+mod listing;
+pub(crate) mod supplied;
+
+pub(crate) use self::given::Given;
+pub use self::input::{Fuse, Input, ItemsFrom, Supplied};
+pub(crate) use self::listing::Listing;

@@ -4,158 +4,182 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::data::Features;
-use crate::dataset::about::About;
+use super::about::{self, About};
+use super::features;
+use crate::data::{Embedded, Features, Items, Skipped, View, Views};
 use crate::embed::Provenance;
-use crate::error::first_few;
-use crate::error::{invalid, require};
-use crate::pipeline::input::{Embedded, Listing};
-use crate::{Result, Run, memory};
+use crate::error::{first_few, invalid, require};
+use crate::formats::extension;
+use crate::{Error, Result, Run, memory};
 
+/// One features file.
 struct Part<'p> {
     path: &'p Path,
     features: Features<'static>,
-    /// Each id with its row, or with the reason why it has none.
-    entries: Vec<(String, std::result::Result<usize, String>)>,
+    /// At least one. A Parquet file has several if its rows were made differently.
     abouts: Vec<About>,
+}
+
+/// One item of one part.
+struct Entry {
+    id: String,
+    part: usize,
+    /// Its row in the part, or the reason why it has none.
+    row: Result<usize, String>,
 }
 
 /// The shards that lie in a folder.
 pub fn in_folder(folder: &Path) -> Vec<PathBuf> {
-    let is_part = |path: &PathBuf| {
-        crate::formats::extension(path) == "parquet"
-            || (crate::formats::extension(path) == "npy" && crate::dataset::about::beside(path).exists())
+    let Ok(entries) = std::fs::read_dir(folder) else { return Vec::new() };
+    let is_shard = |path: &PathBuf| match extension(path).as_str() {
+        "parquet" => true,
+        "npy" => about::beside(path).exists(),
+        _ => false,
     };
-    std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(is_part)
-        .sorted()
-        .collect()
+    entries.flatten().map(|entry| entry.path()).filter(is_shard).sorted().collect()
 }
 
-fn read_part<'p>(path: &'p Path, ids_file: Option<&Path>, run: &Run) -> Result<Part<'p>> {
-    let file = crate::dataset::features::read(path, ids_file, run)?;
-    let (ids, mut notes) = (file.ids.unwrap_or_default(), file.notes.into_iter().flatten());
-    let mut abouts: Vec<About> = file.provenances.iter().filter_map(|text| About::parse(text).ok()).collect();
+/// The items of one or more features files, with their features.
+pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(Items, Embedded<'static>)> {
+    if paths.len() > 1 && ids_file.is_some() {
+        return Err(Error::no_effect(&["ids"], "the ids of each shard must lie beside it"));
+    }
+    let mut entries = Vec::new();
+    let mut parts = Vec::new();
+    for path in paths {
+        parts.push(read_part(path, parts.len(), ids_file, &mut entries, run)?);
+    }
+    let provenance = common_provenance(&parts)?;
+    check_no_overlap(&parts, &entries)?;
+    if let Some((collection_size, _)) = parts[0].abouts[0].collection {
+        // Images are in byte order of their ids, however they were shared out.
+        entries.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        check_no_gap(&parts, entries.len(), collection_size)?;
+    }
+
+    let features = joined_rows(&parts, &entries)?;
+    let mut embedded =
+        Embedded { views: Views::new(View { features, provenance }), item_of: Vec::new(), skipped: Vec::new() };
+    let mut ids = Vec::with_capacity(entries.len());
+    for (item, entry) in entries.into_iter().enumerate() {
+        ids.push(entry.id);
+        match entry.row {
+            Ok(_) => embedded.item_of.push(item),
+            Err(reason) => embedded.skipped.push(Skipped { item, reason }),
+        }
+    }
+    Ok((Items::from_ids(ids), embedded))
+}
+
+/// Reads the file that is number `part`, and adds its items to `entries`.
+fn read_part<'p>(
+    path: &'p Path,
+    part: usize,
+    ids_file: Option<&Path>,
+    entries: &mut Vec<Entry>,
+    run: &Run,
+) -> Result<Part<'p>> {
+    let file = features::read(path, ids_file, run)?;
+    let ids = file.ids.unwrap_or_default();
+    let mut abouts = file.provenances.iter().filter_map(|text| About::parse(text).ok()).collect_vec();
     if abouts.is_empty() {
         abouts.push(About::read(path, &ids, file.features.row(0))?);
     }
-    let place = |row: usize| match notes.next() {
-        Some(note) if !note.is_empty() && file.features.row(row).iter().all(|&value| value == 0.0) => Err(note),
-        _ => Ok(row),
-    };
-    let skipped = abouts.iter().flat_map(|about| about.skipped.clone()).map(|(id, reason)| (id, Err(reason)));
-    Ok(Part {
-        path,
-        entries: ids.into_iter().zip((0..).map(place)).chain(skipped).collect(),
-        features: file.features,
-        abouts,
-    })
+    let mut notes = file.notes.into_iter().flatten();
+    for (row, id) in ids.into_iter().enumerate() {
+        // In Parquet from Ray, a skipped item has a note and a row of zeros.
+        let is_zeros = || file.features.row(row).iter().all(|&value| value == 0.0);
+        let reason = notes.next().filter(|note| !note.is_empty() && is_zeros());
+        entries.push(Entry { id, part, row: reason.map_or(Ok(row), Err) });
+    }
+    for (id, reason) in abouts.iter().flat_map(|about| about.skipped.clone()) {
+        entries.push(Entry { id, part, row: Err(reason) });
+    }
+    Ok(Part { path, features: file.features, abouts })
 }
 
-pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<Listing<'static>> {
-    require!(!paths.is_empty(), "there is no input; give a folder of images or a features file");
-    require!(
-        paths.len() == 1 || ids_file.is_none(),
-        "--ids names the rows of one file; put each shard's ids beside it"
-    );
-    let mut parts: Vec<Part> = paths.iter().map(|path| read_part(path, ids_file, run)).try_collect()?;
-    let provenance = common_provenance(&parts)?;
-    let numbered = parts.iter_mut().enumerate().flat_map(|(part, Part { entries, .. })| {
-        std::mem::take(entries).into_iter().map(move |(id, row)| (id, part, row))
-    });
-    let mut entries = numbered.collect_vec();
-    if parts.len() > 1
-        && let Some((id, part, _)) = entries.iter().duplicates_by(|entry| &entry.0).next()
-    {
-        let first = entries.iter().find(|entry| entry.0 == *id).map_or(0, |entry| entry.1);
-        return Err(invalid!(
-            "{} and {} overlap: both hold {id:?}; give each shard once",
-            paths[first].display(),
-            paths[*part].display()
-        ));
+/// The rows of the `entries`, in their order.
+fn joined_rows(parts: &[Part], entries: &[Entry]) -> Result<Features<'static>> {
+    let places = entries.iter().filter_map(|entry| Some((entry.part, *entry.row.as_ref().ok()?)));
+    if let [only] = parts {
+        // This copies nothing if the rows are in order already.
+        return only.features.select(&places.map(|(_, row)| row).collect_vec());
     }
-    // Images are in byte order of their ids, however they were shared out.
-    if parts[0].abouts[0].collection.is_some() {
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        check_complete(&parts, entries.len())?;
-    }
-    let (mut ids, mut rows, mut items, mut skipped) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (item, (id, part, row)) in entries.into_iter().enumerate() {
-        ids.push(id);
-        match row {
-            Ok(row) => {
-                rows.push((part, row));
-                items.push(item);
-            }
-            Err(reason) => skipped.push((item, reason)),
-        }
-    }
-    let features = match &parts[..] {
-        [only] => only.features.select(&rows.iter().map(|&(_, row)| row).collect_vec())?,
-        _ => {
-            let dimensions = parts[0].features.dimensions();
-            memory::require_room("joining the shards", 4 * rows.len() * dimensions)?;
-            Features::new(
-                rows.iter().map(|&(part, row)| parts[part].features.row(row)).collect_vec().concat(),
-                dimensions,
-            )?
-        }
-    };
-    Ok(Listing { ids, stored: Some(Embedded { features, items, skipped, provenance }), ..Listing::default() })
+    let rows = places.map(|(part, row)| parts[part].features.row(row)).collect_vec();
+    let dimensions = parts[0].features.dimensions();
+    memory::require_room("joining the shards", size_of::<f32>() * rows.len() * dimensions)?;
+    Features::new(rows.concat(), dimensions)
 }
 
+fn provenance_in(about: &About) -> Option<Provenance> {
+    serde_json::from_value(about.provenance.clone()?).ok()
+}
+
+/// What made the features, which must be the same for every part.
 fn common_provenance(parts: &[Part]) -> Result<Option<Provenance>> {
-    let provenance =
-        |about: &About| about.provenance.clone().and_then(|json| serde_json::from_value::<Provenance>(json).ok());
-    let describe = |known: &Option<Provenance>| {
-        known
-            .as_ref()
-            .map_or("an unknown backbone".into(), |known| format!("{} in {}", known.backbone, known.precision))
-    };
-    let (first, expected) = (&parts[0], provenance(&parts[0].abouts[0]));
-    for (part, about) in parts.iter().flat_map(|part| part.abouts.iter().map(move |about| (part, about))) {
-        let (found, names) = (provenance(about), format!("{} and {}", first.path.display(), part.path.display()));
-        let same = |(a, b): (&Provenance, &Provenance)| a.is_like(b) && a.precision == b.precision;
-        require!(
-            expected.as_ref().zip(found.as_ref()).map_or(expected == found, same),
-            "{names} mix backbones or precisions: {} and {}; embed every shard alike",
-            describe(&expected),
-            describe(&found)
-        );
-        require!(
-            about.collection == first.abouts[0].collection,
-            "{names} were made from different sets of images; embed every shard from the same"
-        );
-        let widths = [first, part].map(|part| part.features.dimensions());
-        require!(
-            widths[0] == widths[1],
-            "{names} have {} and {} features an item; they cannot be joined",
-            widths[0],
-            widths[1]
-        );
+    for part in parts {
+        for about in &part.abouts {
+            check_alike(&parts[0], part, about)?;
+        }
     }
-    Ok(expected)
+    Ok(provenance_in(&parts[0].abouts[0]))
 }
 
-fn check_complete(parts: &[Part], found: usize) -> Result<()> {
-    let expected = parts[0].abouts[0].collection.as_ref().map_or(found, |collection| collection.0);
-    let shards = parts.iter().filter_map(|part| part.abouts[0].shard).collect_vec();
-    let count = shards.first().map_or(0, |shard| shard.count.min(expected));
-    let missing = (0..count)
-        .filter(|&index| shards.iter().all(|shard| shard.index != index))
-        .map(|index| format!("{index}/{count}"));
-    let advice = if count > 0 {
-        format!("give the missing shards too: {}", first_few(missing))
-    } else {
-        "give every part".into()
+/// Refuses `part`, which `about` describes, if it was not made as the `first` was.
+fn check_alike(first: &Part, part: &Part, about: &About) -> Result<()> {
+    let names = format!("{} and {}", first.path.display(), part.path.display());
+    let expected = provenance_in(&first.abouts[0]);
+    let found = provenance_in(about);
+    let same_backbone = match (&expected, &found) {
+        (Some(expected), Some(found)) => expected.is_like(found) && expected.precision == found.precision,
+        _ => expected == found,
+    };
+    let describe = |provenance: &Option<Provenance>| match provenance {
+        Some(known) => format!("{} in {}", known.backbone, known.precision),
+        None => "an unknown backbone".into(),
     };
     require!(
-        found >= expected,
-        "there is a gap: these files hold {found} of the collection's {expected} items; {advice}"
+        same_backbone,
+        "{names} mix backbones or precisions: {} and {}; embed every shard alike",
+        describe(&expected),
+        describe(&found)
     );
+    require!(
+        about.collection == first.abouts[0].collection,
+        "{names} were made from different sets of images; embed every shard from the same"
+    );
+    let [expected, found] = [first, part].map(|part| part.features.dimensions());
+    require!(expected == found, "{names} have {expected} and {found} features an item; they cannot be joined");
     Ok(())
+}
+
+fn check_no_overlap(parts: &[Part], entries: &[Entry]) -> Result<()> {
+    // The reader has checked the ids within each file.
+    if parts.len() == 1 {
+        return Ok(());
+    }
+    let Some(repeat) = entries.iter().duplicates_by(|entry| &entry.id).next() else { return Ok(()) };
+    let first = entries.iter().find(|entry| entry.id == repeat.id).unwrap_or(repeat);
+    Err(invalid!(
+        "{} and {} overlap: both hold {:?}; give each shard once",
+        parts[first.part].path.display(),
+        parts[repeat.part].path.display(),
+        repeat.id
+    ))
+}
+
+fn check_no_gap(parts: &[Part], found: usize, expected: usize) -> Result<()> {
+    if found >= expected {
+        return Ok(());
+    }
+    let shards = parts.iter().filter_map(|part| part.abouts[0].shard).collect_vec();
+    let advice = match shards.first() {
+        Some(shard) => {
+            let count = shard.count.min(expected);
+            let missing = (0..count).filter(|&index| shards.iter().all(|shard| shard.index != index));
+            format!("give the missing shards too: {}", first_few(missing.map(|index| format!("{index}/{count}"))))
+        }
+        None => "give every part".into(),
+    };
+    Err(invalid!("there is a gap: these files hold {found} of the collection's {expected} items; {advice}"))
 }

@@ -22,7 +22,7 @@ use self::executor::Executor;
 use self::precision::Engines;
 pub use self::precision::Precision;
 pub use self::preprocess::Preprocessing;
-use crate::cache::{Cache, Key};
+use crate::cache::{Cache, Key, Stage};
 use crate::dataset::about::{self, About};
 use crate::error::{invalid, require};
 use crate::formats::bytes;
@@ -104,14 +104,14 @@ impl Embedder {
         let checkpoint = Checkpoint::find(&params.backbone, run)?;
         let preprocessing = Preprocessing::new(checkpoint.family, &checkpoint.preprocessor)?;
         let weights = cache.content_key(&checkpoint.weights, run).map_err(Error::reading(&checkpoint.weights))?;
-        let model = Key::new("backbone 1", &(weights, checkpoint.config.to_string(), &preprocessing));
+        let model = Key::of_data(&(weights, checkpoint.config.to_string(), &preprocessing));
         let engines_for = |precision| Engines::new(precision, params.own_kernels);
         let precision = match (params.precision, precision::measured(weights)) {
             (Precision::Auto, Some(measured)) => measured,
             (Precision::Auto, None) => {
                 let (exact, fast) = (engines_for(Precision::F32), engines_for(Precision::Int16));
                 let probe = || run.install(|| agree(&checkpoint, &preprocessing, [exact, fast]));
-                let safe = cache.get_or(Key::new("probe 1", &(model, fast.rest.name())), run, probe)?;
+                let safe = cache.get_or(Key::new(Stage::Embedding, &("probe", model, fast.rest.name())), run, probe)?;
                 if safe { Precision::Int16 } else { Precision::F32 }
             }
             (chosen, _) => chosen,
@@ -127,7 +127,7 @@ impl Embedder {
             engines,
             executor: OnceLock::new(),
             cache: cache.clone(),
-            key: Key::new("embed 1", &(model, engines.first.name(), engines.rest.name())),
+            key: Key::new(Stage::Embedding, &(model, engines.first.name(), engines.rest.name())),
         })
     }
 
@@ -174,7 +174,7 @@ impl Embedder {
     }
 
     fn key_of(&self, content: Key) -> Key {
-        Key::new("image", &(self.key, content))
+        Key::of_data(&(self.key, content))
     }
 
     fn cached(&self, image: &Image, run: &Run) -> Option<Embedding> {

@@ -78,6 +78,13 @@ pub enum OptionError {
     BadValue { name: String, value: String, expected: String },
 }
 
+impl OptionError {
+    /// Parses the `text` that was given for `name`, which takes what `expected` describes.
+    pub(crate) fn parse<T: std::str::FromStr>(name: &str, text: &str, expected: &str) -> Result<T, Self> {
+        text.parse().map_err(|_| Self::BadValue { name: name.into(), value: text.into(), expected: expected.into() })
+    }
+}
+
 /// Who can put an error right; a caller maps it to an exit code or an exception class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {

@@ -69,7 +69,7 @@ pub fn temporary_file(folder: &Path) -> io::Result<NamedTempFile> {
 }
 
 /// Fails now, before any slow work, if an output cannot be written or would replace an input.
-pub fn check(outputs: &[PathBuf], inputs: &[&Path]) -> Result<()> {
+pub fn check(outputs: &[PathBuf], inputs: &[PathBuf]) -> Result<()> {
     let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| fs::canonicalize(input).ok()).collect();
     for output in outputs {
         let shown = output.display();

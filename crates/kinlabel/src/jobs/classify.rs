@@ -1,21 +1,22 @@
 //! The main job: a label for every item.
 
-use super::Job;
-use super::outcome::{self, Outcome};
-use super::results::Destination;
+use std::fs;
+
+use super::destination::Destination;
+use super::job::Job;
+use super::labelling::{self, Labelling};
 use super::summary::Summary;
-use crate::Result;
-use crate::data::Predictions;
+use crate::config::{Command, Settings};
+use crate::data::{Items, Predictions};
 use crate::dataset::labels::LabelSource;
 use crate::dataset::labels::columns::CHOSEN_BY;
+use crate::dataset::{Given, Input};
 use crate::formats::output::Outputs;
 use crate::model::Model;
-use crate::pipeline::collection::Collection;
-use crate::pipeline::input::Listing;
-use crate::pipeline::{Command, Input, Settings};
-use crate::report;
+use crate::pipeline::Workspace;
+use crate::{Result, Run, memory, report};
 
-const FILES: [&str; 3] = ["settings.toml", "model.kinlabel", "report.html"];
+const SETTINGS_FILE: &str = "settings.toml";
 
 /// What `classify` found.
 #[derive(Clone, Debug)]
@@ -33,44 +34,72 @@ pub struct Classification {
 impl Job {
     /// Labels every item of `input` from a few `labels`, and writes the results if there is an `out`.
     ///
-    /// Whatever is wrong with the labels, the options or the destination is reported before any image is embedded.
+    /// # Errors
+    /// Whatever is wrong with the input, the labels, the options or the destination is reported before any image is
+    /// embedded. After that, a job fails only for lack of memory or disk, or if too few labelled images can be read.
     pub fn classify(&self, input: &Input, labels: &LabelSource, out: Option<&Destination>) -> Result<Classification> {
         self.perform(|run| {
-            let listing = Listing::open(input, run)?;
-            let settings = self.choices.resolve(&listing.start(Command::Classify, input))?;
-            let annotations = labels.read(&listing.ids, &listing.aliases, Some(CHOSEN_BY), run)?;
-            annotations.labels.require_two_classes()?;
-            // Repeating a run from its own settings.toml leaves that file as it is.
-            let repeats = |out: &Destination| {
-                std::fs::read_to_string(out.folder.join(FILES[0])).is_ok_and(|text| text == settings.to_toml())
-            };
+            // Read and check all that is quick.
+            let (listing, settings) = self.begin(Command::Classify, input, run)?;
+            let given = Given::read(labels, &listing.items, Some(CHOSEN_BY), run)?;
+            check_learnable(&given)?;
             if let Some(out) = out {
-                let config = self.choices.config.iter().filter(|_| !repeats(out)).cloned();
-                out.check(&FILES, &listing, &[input.files(), labels.files.clone(), config.collect()].concat())?;
+                self.check_destination(out, &listing.items, input, labels, &settings)?;
             }
-            crate::memory::require_room(
-                "the probabilities",
-                8 * listing.ids.len() * annotations.labels.classes().len(),
-            )?;
-            let collection = Collection::load(listing, input, &settings, &self.cache, run)?;
-            let Outcome { predictions, mut summary, highlights, model } =
-                outcome::conclude(&collection, &annotations, &settings, run)?;
-            summary.note(run);
+
+            // Embed, and learn.
+            let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
+            let mut labelling = labelling::label_items(&workspace, &given, &settings, run)?;
+
+            labelling.summary.take_log(run);
             if let Some(out) = out {
-                let ([settings_file, model_file, page], mut outputs) =
-                    (FILES.map(|name| out.folder.join(name)), Outputs::default());
-                outputs.add_bytes(&settings_file, settings.to_toml())?;
-                outputs.add_bytes(&model_file, model.to_bytes())?;
-                if out.report {
-                    let layout = collection.store.stages(&settings, run).layout(2).get()?;
-                    outputs.add_bytes(
-                        &page,
-                        report::collection(&collection, &layout, &predictions, &summary, &highlights, run)?,
-                    )?;
-                }
-                out.write("classify", &predictions, &mut summary, &collection.listing, outputs, run)?;
+                write_results(out, &mut labelling, &workspace, &settings, run)?;
             }
+            let Labelling { predictions, summary, model, .. } = labelling;
             Ok(Classification { predictions, summary, settings, model })
         })
     }
+
+    fn check_destination(
+        &self,
+        out: &Destination,
+        items: &Items,
+        input: &Input,
+        labels: &LabelSource,
+        settings: &Settings,
+    ) -> Result<()> {
+        let mut inputs = [input.files(), labels.files.clone()].concat();
+        // Repeating a run from its own settings.toml leaves that file as it is, so then it may be written again.
+        let repeats = fs::read_to_string(out.folder.join(SETTINGS_FILE)).is_ok_and(|text| text == settings.to_toml());
+        if !repeats {
+            inputs.extend(self.settings_file());
+        }
+        out.check(&[SETTINGS_FILE, Model::FILE_NAME, report::FILE_NAME], items, &inputs)
+    }
+}
+
+fn check_learnable(given: &Given) -> Result<()> {
+    let labels = &given.supervision.labels;
+    labels.require_two_classes()?;
+    // The least that any fit holds: the classifier's probabilities, and the final ones.
+    memory::require_room("the probabilities", 2 * size_of::<f32>() * labels.items() * labels.classes().len())
+}
+
+fn write_results(
+    out: &Destination,
+    labelling: &mut Labelling,
+    workspace: &Workspace,
+    settings: &Settings,
+    run: &Run,
+) -> Result<()> {
+    let Labelling { predictions, summary, highlights, model } = labelling;
+    let mut outputs = Outputs::default();
+    outputs.add_bytes(&out.folder.join(SETTINGS_FILE), settings.to_toml())?;
+    outputs.add_bytes(&out.folder.join(Model::FILE_NAME), model.to_bytes())?;
+    if out.report {
+        let map = workspace.chain(settings, run).map().get()?;
+        let page = report::of_collection(workspace, &map, predictions, &*summary, highlights, run)?;
+        outputs.add_bytes(&out.folder.join(report::FILE_NAME), page)?;
+    }
+    out.write("classify", predictions, summary, &workspace.collection.items, outputs, run)
 }

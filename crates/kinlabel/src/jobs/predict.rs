@@ -1,112 +1,94 @@
 //! Labels new items with a saved model.
 
-use std::path::Path;
-
-use super::Job;
-use super::results::Destination;
+use super::destination::Destination;
+use super::job::Job;
 use super::summary::Summary;
+use crate::config::{Command, Context, OptionName, Settings};
 use crate::data::{Prediction, Predictions};
-use crate::embed::{EmbedParams, Embedder, Provenance};
-use crate::error::{invalid, require};
+use crate::dataset::supplied::Supplies;
+use crate::dataset::{Input, Listing};
+use crate::embed::Embedder;
 use crate::formats::output::Outputs;
 use crate::model::Model;
-use crate::pipeline::input::{Embedded, Listing};
-use crate::pipeline::{Command, Input, Settings};
-use crate::{Result, Run};
+use crate::{Error, Remedy, Result, Run, pipeline};
 
 impl Job {
     /// Labels each item of `input` on its own, and writes the results if there is an `out`.
     ///
     /// Images go through the model's own backbone. The option `backbone` says where that is now, if it has moved.
+    ///
+    /// # Errors
+    /// [`Error::WrongBackbone`] or [`Error::WrongDimensions`] if the features are not made as the model's were, and
+    /// otherwise as for [`Self::classify`].
     pub fn predict(&self, model: &Model, input: &Input, out: Option<&Destination>) -> Result<(Predictions, Summary)> {
         self.perform(|run| {
             let listing = Listing::open(input, run)?;
-            let settings = self.settings_for(model, &listing, input)?;
-            out.iter().try_for_each(|out| out.check(&[], &listing, &input.files()))?;
-            if listing.stored.is_none() {
-                self.embedder_like(model, &settings.embed, run)?;
+            let settings = self.settings_for(model, &Context::new(Command::Predict, input, &listing.items))?;
+            if let unused @ [_, ..] = &input.graph_options()[..] {
+                return Err(Error::no_effect(unused, "a model takes each item on its own"));
             }
-            let Embedded { features, items, skipped, provenance } = listing.embedded(&settings, &self.cache, run)?;
-            provenance.iter().try_for_each(|provenance| require_like(model, provenance))?;
-            listing.report(&skipped, run);
+            if let Some(out) = out {
+                out.check(&[], &listing.items, &input.files())?;
+            }
+            let views = Supplies::read(input, &listing.items, run)?.views;
+            if listing.items.have_sources() {
+                // The wrong backbone should show before the long work.
+                self.embedder_like(model, &settings, run)?;
+            }
+            let collection = pipeline::collect(listing, views, &settings, &self.cache, run)?;
+
             let task = run.task("predict", 0);
-            let (raw, readings) = model.read_features(&features)?;
-            let (mut all, mut row_of) =
-                (vec![Prediction::skipped(""); listing.ids.len()], vec![None; listing.ids.len()]);
-            skipped.iter().for_each(|(item, reason)| all[*item] = Prediction::skipped(reason));
-            for ((item, reading), row) in items.into_iter().zip(readings).zip(0..) {
-                all[item] = Prediction::guessed(
-                    [reading.class, reading.runner_up],
-                    reading.confidence,
-                    reading.unfamiliar,
-                    settings.min_confidence,
-                );
-                row_of[item] = Some(row);
-            }
+            let (probabilities, rows) = model.predict(&collection.views)?;
+            let of_item = |_, row: usize| Prediction::of_row(rows[row], settings.min_confidence);
+            let predictions = Predictions::new(&collection, model.classes(), probabilities, of_item);
             drop(task);
-            let predictions = Predictions {
-                ids: listing.ids.clone(),
-                classes: model.classes().to_vec(),
-                columns: Vec::new(),
-                items: all,
-                raw,
-                row_of,
-            };
-            let mut summary = Summary::new(&predictions, listing.passed_over);
-            summary.note(run);
-            out.iter().try_for_each(|out| {
-                out.write("predict", &predictions, &mut summary, &listing, Outputs::default(), run)
-            })?;
+
+            let mut summary = Summary::new(&predictions, collection.items.passed_over);
+            summary.take_log(run);
+            if let Some(out) = out {
+                out.write("predict", &predictions, &mut summary, &collection.items, Outputs::default(), run)?;
+            }
             Ok((predictions, summary))
         })
     }
 
     /// The backbone that this job's options choose; with a `model`, the one that made its features.
+    ///
+    /// # Errors
+    /// If the backbone cannot be found or downloaded, or is not the model's.
     pub fn embedder(&self, model: Option<&Model>) -> Result<Embedder> {
         self.perform(|run| match model {
-            Some(model) => self.embedder_like(
-                model,
-                &self.settings_for(model, &Listing::default(), &Input::path(Path::new("")))?.embed,
-                run,
-            ),
-            None => Embedder::new(&self.choices.for_command(Command::Embed)?.embed, &self.cache, run),
+            Some(model) => {
+                let context = Context { embeds: true, ..Context::of(Command::Predict) };
+                self.embedder_like(model, &self.settings_for(model, &context)?, run)
+            }
+            None => Embedder::new(&self.config.settings_for(Command::Embed)?.embed, &self.cache, run),
         })
     }
 
-    /// The model's own settings, unless an option says otherwise.
-    fn settings_for(&self, model: &Model, listing: &Listing, input: &Input) -> Result<Settings> {
-        let mut settings = self.choices.resolve(&listing.start(Command::Predict, input))?;
-        let chosen = |name: &str| self.choices.options.iter().any(|(option, _)| option == name);
-        if !chosen("min-confidence") && self.choices.config.is_none() {
+    /// The model's own threshold, backbone and precision, unless the job says otherwise.
+    fn settings_for(&self, model: &Model, context: &Context) -> Result<Settings> {
+        let mut settings = self.config.resolve(context)?;
+        let is_chosen = |option: OptionName| self.config.overrides.has(option.into());
+        if !self.config.sets_min_confidence() {
             settings.min_confidence = model.min_confidence();
         }
-        if listing.stored.is_none() && !chosen("backbone") {
-            let unknown = || {
-                invalid!(
-                    "this model was made from features of an unknown backbone; give features made the same way, or name it with --backbone"
-                )
-            };
-            settings.embed.backbone = model.backbone().ok_or_else(unknown)?.backbone.clone();
+        if context.embeds && !is_chosen(OptionName::Backbone) {
+            let problem = "this model was made from features of an unknown backbone, so it cannot embed images itself";
+            let own = model.backbone().ok_or_else(|| Error::usage(problem, Remedy::Give(&["backbone"])))?;
+            settings.embed.backbone.clone_from(&own.backbone);
         }
-        if let Some(own) = model.backbone().filter(|_| !chosen("precision")) {
+        if let Some(own) = model.backbone()
+            && !is_chosen(OptionName::Precision)
+        {
             settings.embed.precision = own.precision;
         }
         Ok(settings)
     }
 
-    fn embedder_like(&self, model: &Model, params: &EmbedParams, run: &Run) -> Result<Embedder> {
-        let embedder = Embedder::new(params, &self.cache, run)?;
-        require_like(model, embedder.provenance()).map(|()| embedder)
+    fn embedder_like(&self, model: &Model, settings: &Settings, run: &Run) -> Result<Embedder> {
+        let embedder = Embedder::new(&settings.embed, &self.cache, run)?;
+        model.check_backbone(embedder.provenance())?;
+        Ok(embedder)
     }
-}
-
-fn require_like(model: &Model, found: &Provenance) -> Result<()> {
-    let Some(own) = model.backbone() else { return Ok(()) };
-    require!(
-        own.is_like(found),
-        "the model was made with {}, and {} has other weights or preprocessing; embed with the model's own backbone",
-        own.backbone,
-        found.backbone
-    );
-    Ok(())
 }

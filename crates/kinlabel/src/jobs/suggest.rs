@@ -1,22 +1,20 @@
-//! Which items to label next.
+//! Lists the items to label next.
 
-use std::io;
+use std::collections::HashSet;
 use std::path::Path;
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Job, check_outputs};
-use crate::assess::{self, ChosenBy};
-use crate::data::Labels;
+use super::job::Job;
+use super::labelling;
+use crate::config::{Command, Settings, Switch};
+use crate::data::{ChosenBy, Labels};
 use crate::dataset::labels::LabelSource;
-use crate::dataset::labels::columns::CHOSEN_BY;
+use crate::dataset::{Given, Input, Listing};
 use crate::error::require;
-use crate::formats::output::Outputs;
-use crate::formats::table;
-use crate::pipeline::collection::Collection;
-use crate::pipeline::input::Listing;
-use crate::pipeline::{Command, Input, Settings, Switch};
+use crate::formats::output::{self, Outputs};
+use crate::pipeline::Workspace;
 use crate::{Result, Run, suggest};
 
 /// An item that is worth labelling.
@@ -31,6 +29,9 @@ pub struct Suggestion {
 impl Job {
     /// Up to `count` unlabelled items, the most useful first; or with `random`, a fair sample for the accuracy
     /// estimate. With `out`, it writes them as a table that, filled in, is a labels file.
+    ///
+    /// # Errors
+    /// If `out` already holds labels, and otherwise as for [`Self::classify`]. It needs no labels.
     pub fn suggest(
         &self,
         input: &Input,
@@ -41,90 +42,56 @@ impl Job {
     ) -> Result<Vec<Suggestion>> {
         self.perform(|run| {
             require!(count > 0, "count is 0; ask for at least one item");
-            let listing = Listing::open(input, run)?;
-            let settings = self.choices.resolve(&listing.start(Command::Suggest, input))?;
-            let given = labels.read(&listing.ids, &listing.aliases, None, run)?.labels;
+            let (listing, settings) = self.begin(Command::Suggest, input, run)?;
+            let given = Given::read(labels, &listing.items, None, run)?;
             if let Some(out) = out {
-                crate::formats::require_format(out, "suggestions", &["csv", "tsv"])?;
-                check_outputs(&[out.into()], &[input.files(), labels.files.clone()].concat())?;
-                require!(
-                    !holds_answers(out),
-                    "{} already holds labels, which would be lost; choose another output",
-                    out.display()
-                );
+                output::check(&[out.into()], &[input.files(), labels.files.clone()].concat())?;
+                suggest::check_file(out)?;
             }
-            let (ids, chosen_by) = if random {
-                let open = (0..given.items()).filter(|&item| given.class(item).is_none());
-                let skipped = listing
-                    .stored
-                    .iter()
-                    .flat_map(|stored| &stored.skipped)
-                    .map(|(item, _)| *item)
-                    .collect::<std::collections::HashSet<_>>();
-                let mut open = open.filter(|item| !skipped.contains(item)).collect_vec();
-                fastrand::Rng::with_seed(settings.seed).shuffle(&mut open);
-                (listing.ids_of(&open[..count.min(open.len())]), ChosenBy::Random)
+
+            let chosen_by = if random { ChosenBy::Random } else { ChosenBy::Suggest };
+            let ids = if random {
+                random_sample(&listing, &given.supervision.labels, count, settings.seed)
             } else {
-                let collection = Collection::load(listing, input, &settings, &self.cache, run)?;
-                let labels = collection.row_labels(&collection.usable_labels(&given, run)?);
-                let settings = Settings { estimate: Switch::Off, ..settings };
-                let judge =
-                    || assess::judge(collection.store.stages(&settings, run), &labels, &vec![None; labels.items()]);
-                let verdict = (labels.classes().len() >= 2).then(judge).transpose()?;
-                let confidence = |row: usize| {
-                    verdict
-                        .as_ref()
-                        .filter(|verdict| !verdict.unfamiliar[row])
-                        .map_or(0.0, |verdict| verdict.confidence[row])
-                };
-                (
-                    collection.listing.ids_of(&most_useful(&collection, &labels, confidence, count, &settings, run)?),
-                    ChosenBy::Suggest,
-                )
+                let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
+                most_useful(&workspace, &given, count, settings, run)?
             };
             if ids.len() < count {
                 run.notice(format!("only {} distinct items are unlabelled", ids.len()));
             }
-            let mut outputs = Outputs::default();
-            out.iter()
-                .try_for_each(|path| outputs.add(path, |out| write(table::writer(path, out), &ids, chosen_by)))?;
-            outputs.commit().map(|()| ids.into_iter().map(|id| Suggestion { id, chosen_by }).collect())
+
+            if let Some(out) = out {
+                let mut outputs = Outputs::default();
+                suggest::add_file(out, &ids, chosen_by, &mut outputs)?;
+                outputs.commit()?;
+            }
+            Ok(ids.into_iter().map(|id| Suggestion { id, chosen_by }).collect())
         })
     }
 }
 
-/// The items to label next, given the `labels` of the rows and the `confidence` in each other row.
-pub(super) fn most_useful(
-    collection: &Collection,
-    labels: &Labels,
-    confidence: impl Fn(usize) -> f32,
-    count: usize,
-    settings: &Settings,
-    run: &Run,
-) -> Result<Vec<usize>> {
-    let stages = collection.store.stages(settings, run);
-    let views = stages.views(stages.smoothing(settings.refinement.neighbors), None).get()?;
-    let (labelled, open): (Vec<usize>, Vec<usize>) = (0..labels.items()).partition(|&row| labels.class(row).is_some());
-    // Doubt only doubles a weight: the most doubtful items are mostly outliers, whose labels teach little.
-    let weight = |row: usize| 2.0 - confidence(row);
-    Ok(suggest::cover(&views, &open, &labelled, weight, count, run)?
-        .into_iter()
-        .map(|row| collection.item_of[row])
-        .collect())
+/// This needs no features, so nothing is embedded.
+fn random_sample(listing: &Listing, labels: &Labels, count: usize, seed: u64) -> Vec<String> {
+    let skipped: HashSet<usize> = listing.stored.iter().flat_map(|stored| &stored.skipped).map(|one| one.item).collect();
+    let mut items = labels.unlabelled().filter(|item| !skipped.contains(item)).collect_vec();
+    fastrand::Rng::with_seed(seed).shuffle(&mut items);
+    items.truncate(count);
+    listing.items.ids_of(&items)
 }
 
-/// Whether a file is there that is more than a list of suggestions that nobody has answered.
-fn holds_answers(path: &Path) -> bool {
-    let unanswered = |row: &table::Row| {
-        let is_header = row.cells == vec!["id", "label", CHOSEN_BY];
-        is_header || (row.width() == 3 && row.cell(1).is_empty() && row.cell(2).parse::<ChosenBy>().is_ok())
-    };
-    let rows = table::Table::open(path, crate::data::limits::TABLE_BYTES).and_then(table::Table::into_rows);
-    path.exists() && !rows.is_ok_and(|rows| rows.iter().all(unanswered))
-}
+fn most_useful(workspace: &Workspace, given: &Given, count: usize, settings: Settings, run: &Run) -> Result<Vec<String>> {
+    let collection = &workspace.collection;
+    let of_items = given.usable(collection, run);
+    let of_rows = collection.by_row(&of_items);
+    let settings = Settings { estimate: Switch::Off, ..settings };
+    let chain = workspace.chain(&settings, run);
 
-fn write(mut writer: csv::Writer<impl io::Write>, ids: &[String], chosen_by: ChosenBy) -> io::Result<()> {
-    writer.write_record(["id", "label", CHOSEN_BY])?;
-    ids.iter().try_for_each(|id| writer.serialize((table::guard(id), "", chosen_by)))?;
-    writer.flush()
+    // With too few labels to learn from, every row is in doubt.
+    let mut confidence = vec![0.0; of_rows.labels.items()];
+    if of_items.labels.require_two_classes().is_ok() {
+        let predictions = labelling::learn(chain, &of_rows, &[])?.assessment.predictions;
+        confidence = predictions.iter().map(|row| if row.unfamiliar { 0.0 } else { row.confidence }).collect();
+    }
+    let rows = suggest::most_useful(chain, &of_rows.labels, |row| confidence[row], count)?;
+    Ok(collection.items.ids_of(&rows.into_iter().map(|row| collection.item_of[row]).collect_vec()))
 }

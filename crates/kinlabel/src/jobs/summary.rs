@@ -7,12 +7,18 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::assess::Estimate;
+use crate::confidence::{ClassEstimate, Estimate};
 use crate::cache::Key;
 use crate::data::{Predictions, Status};
 use crate::error::first_few;
 use crate::formats::bytes;
 use crate::{Result, Run};
+
+const VERSION: u32 = 1;
+/// Weak classes, and suspect labels, that the closing summary names.
+const SHOWN: usize = 5;
+/// Seconds are written with four decimals.
+const STEPS_PER_SECOND: f64 = 1e4;
 
 /// Counts, the accuracy estimate, doubts, notices and times. Its `Display` is the closing summary.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -96,24 +102,27 @@ pub struct Group {
 impl Counts {
     fn add(&mut self, status: Status) {
         self.items += 1;
-        *match status {
-            Status::Given => &mut self.given,
-            Status::Predicted => &mut self.predicted,
-            Status::Unsure => &mut self.unsure,
-            Status::Skipped => &mut self.skipped,
-        } += 1;
+        match status {
+            Status::Given => self.given += 1,
+            Status::Predicted => self.predicted += 1,
+            Status::Unsure => self.unsure += 1,
+            Status::Skipped => self.skipped += 1,
+        }
     }
 }
 
 impl Summary {
     pub(crate) fn new(predictions: &Predictions, passed_over: usize) -> Self {
-        let (mut counts, mut classes) = (Counts::default(), vec![Counts::default(); predictions.classes.len()]);
+        let mut counts = Counts::default();
+        let mut classes = vec![Counts::default(); predictions.classes.len()];
         for item in &predictions.items {
             counts.add(item.status);
-            item.label.inspect(|&class| classes[class].add(item.status));
+            if let Some(class) = item.label {
+                classes[class].add(item.status);
+            }
         }
         Self {
-            version: 1,
+            version: VERSION,
             counts,
             classes: predictions.classes.iter().cloned().zip(classes).collect(),
             passed_over,
@@ -122,10 +131,10 @@ impl Summary {
     }
 
     /// Takes the notices and times of the run so far.
-    pub(crate) fn note(&mut self, run: &Run) {
+    pub(crate) fn take_log(&mut self, run: &Run) {
         self.notices = run.notices();
-        self.seconds =
-            run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), (seconds * 1e4).round() / 1e4)).collect();
+        let rounded = |seconds: f64| (seconds * STEPS_PER_SECOND).round() / STEPS_PER_SECOND;
+        self.seconds = run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), rounded(seconds))).collect();
     }
 
     /// The text of `summary.json`.
@@ -141,33 +150,15 @@ impl fmt::Display for Summary {
         let counts =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).join(", ");
         writeln!(out, "{items} items in {} classes: {counts}", self.classes.len())?;
-        if let Some(Estimate { accuracy, interval: [low, high], tested, audited, classes }) = &self.estimate {
-            let (kind, [accuracy, low, high]) =
-                (if *audited { "random " } else { "" }, [accuracy, low, high].map(|share| 100.0 * share));
-            writeln!(
-                out,
-                "Estimated accuracy: {accuracy:.1}% (95% interval {low:.1}% to {high:.1}%), from {tested} {kind}labels held out in turn"
-            )?;
-            let weak = classes
-                .iter()
-                .filter(|class| class.recall < 1.0)
-                .sorted_by(|a, b| a.recall.total_cmp(&b.recall))
-                .take(5);
-            let weak = weak
-                .map(|class| {
-                    format!("{} ({:.0} of {} right)", class.label, class.recall * class.tested as f64, class.tested)
-                })
-                .join(", ");
-            if !weak.is_empty() {
-                writeln!(out, "Weakest classes: {weak}")?;
-            }
+        if let Some(estimate) = &self.estimate {
+            write_estimate(estimate, out)?;
         }
         if let Some(reason) = &self.no_estimate {
             writeln!(out, "No accuracy estimate: {reason}")?;
         }
         if !self.suspects.is_empty() {
             writeln!(out, "Given labels that look wrong: {}", self.suspects.len())?;
-            for Suspect { id, label, likelier, .. } in self.suspects.iter().take(5) {
+            for Suspect { id, label, likelier, .. } in self.suspects.iter().take(SHOWN) {
                 writeln!(out, "  {id} is labelled {label}, but looks like {likelier}")?;
             }
         }
@@ -177,5 +168,25 @@ impl fmt::Display for Summary {
             writeln!(out, "Groups that no label reaches: {groups}")?;
         }
         Ok(())
+    }
+}
+
+fn write_estimate(estimate: &Estimate, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let accuracy = 100.0 * estimate.accuracy;
+    let [low, high] = estimate.interval.map(|end| 100.0 * end);
+    let labels = if estimate.audited { "random labels" } else { "labels" };
+    writeln!(
+        out,
+        "Estimated accuracy: {accuracy:.1}% (95% interval {low:.1}% to {high:.1}%), from {} {labels} held out in turn",
+        estimate.tested
+    )?;
+    let with_mistakes = estimate.classes.iter().filter(|class| class.recall < 1.0);
+    let weakest = with_mistakes.sorted_by(|a, b| a.recall.total_cmp(&b.recall)).take(SHOWN);
+    let describe = |ClassEstimate { label, tested, recall, .. }: &ClassEstimate| {
+        format!("{label} ({:.0} of {tested} right)", recall * *tested as f64)
+    };
+    match weakest.map(describe).join(", ") {
+        weakest if weakest.is_empty() => Ok(()),
+        weakest => writeln!(out, "Weakest classes: {weakest}"),
     }
 }

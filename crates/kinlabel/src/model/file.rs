@@ -1,54 +1,73 @@
-//! `model.kinlabel`: a signature, a version, a checksum, and then a safetensors file.
+//! `model.kinlabel`: a signature, a version, a checksum, and then a safetensors file. docs/formats.md has the details.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, ArrayViewD};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::Model;
-use crate::Result;
-use crate::assess::calibration::Calibration;
+use super::inductive::Model;
+use crate::classifier::calibration::Calibration;
 use crate::embed::Provenance;
-use crate::error::{invalid, require};
-use crate::formats::bytes;
-use crate::formats::numbers;
+use crate::error::invalid;
 use crate::formats::output::Outputs;
-use crate::preprocess::Space;
-use crate::refine::Head;
+use crate::formats::{bytes, numbers};
+use crate::preprocess::{Join, Space};
+use crate::refine::{Head, RefineParams};
+use crate::{Error, Result};
 
 const SIGNATURE: &[u8; 8] = b"KINLABEL";
-const VERSION: u64 = 1;
-const ABOUT: &str = "kinlabel";
+/// A model of one view is written in the first version, so that every release can read it.
+const ONE_VIEW: u64 = 1;
+const SEVERAL_VIEWS: u64 = 2;
+/// The name of the metadata entry that holds the [`Description`].
+const DESCRIPTION: &str = "kinlabel";
+/// No number in a real model comes near this, and products of larger ones could overflow.
+const LARGEST_NUMBER: f32 = 1e15;
 
 /// All that is not a tensor.
 #[derive(Serialize, Deserialize)]
-struct About {
+struct Description {
     classes: Vec<String>,
     backbone: Option<Provenance>,
     roots: bool,
     scales: Option<[f32; 2]>,
-    sharpness: f32,
+    #[serde(rename = "sharpness")]
+    inverse_temperature: f32,
     calibration: [f32; 3],
     least_cosine: f32,
     min_confidence: f64,
 }
 
-fn damaged(cause: impl std::fmt::Display) -> crate::Error {
-    invalid!("this model is damaged ({cause}); copy it again, or make it again with `kinlabel classify`")
+fn damaged(cause: impl ToString) -> Error {
+    Error::DamagedModel { cause: cause.to_string() }
+}
+
+/// The name of the tensor with a view's centre. Views count from 0.
+fn view_centre(view: usize) -> String {
+    format!("view_centre_{view}")
 }
 
 impl Model {
+    /// The name of its file in a folder of results.
+    pub(crate) const FILE_NAME: &str = "model.kinlabel";
+
     /// Reads a model file, or the one in a folder of results.
+    ///
+    /// # Errors
+    /// [`Error::Read`], and those of [`Self::from_bytes`].
     pub fn load(path: &Path) -> Result<Self> {
-        let path = &if path.is_dir() { path.join("model.kinlabel") } else { path.into() };
-        Self::from_bytes(&bytes::read(path)?).map_err(|error| error.in_file(path))
+        let path = if path.is_dir() { path.join(Self::FILE_NAME) } else { path.into() };
+        Self::from_bytes(&bytes::read(&path)?).map_err(|error| error.in_file(&path))
     }
 
     /// Writes a model file, whole or not at all.
+    ///
+    /// # Errors
+    /// [`Error::Write`].
     pub fn save(&self, path: &Path) -> Result<()> {
         let mut outputs = Outputs::default();
         outputs.add_bytes(path, self.to_bytes())?;
@@ -57,94 +76,129 @@ impl Model {
 
     /// The content of a model file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Self { space, head, least_cosine, min_confidence, .. } = self;
-        let about = About {
-            classes: self.classes.clone(),
-            backbone: self.backbone.clone(),
-            roots: space.roots,
-            scales: space.scales,
-            sharpness: head.sharpness,
-            calibration: self.calibration.0,
-            least_cosine: *least_cosine,
-            min_confidence: *min_confidence,
-        };
-        let arrays = [
-            ("centre", space.centre.view().into_dyn()),
-            ("axes", space.axes.view().into_dyn()),
-            ("whitener", head.whitener.view().into_dyn()),
-            ("means", head.means.view().into_dyn()),
-            ("log_shares", head.log_shares.view().into_dyn()),
-        ];
-        let data = arrays
-            .iter()
-            .map(|(_, array)| array.iter().flat_map(|value| value.to_le_bytes()).collect_vec())
-            .collect_vec();
-        let tensors = arrays.iter().zip(&data).map(|((name, array), data)| {
-            (*name, TensorView::new(Dtype::F32, array.shape().into(), data).expect("sized alike"))
-        });
-        let metadata = HashMap::from([(ABOUT.into(), serde_json::to_string(&about).expect("plain data"))]);
-        let body = safetensors::serialize(tensors, Some(metadata)).expect("written to memory");
-        [&SIGNATURE[..], &VERSION.to_le_bytes(), blake3::hash(&body).as_bytes(), &body].concat()
+        let body = self.to_safetensors();
+        [&SIGNATURE[..], &self.version().to_le_bytes(), blake3::hash(&body).as_bytes(), &body].concat()
     }
 
     /// Takes the content of a model file.
+    ///
+    /// # Errors
+    /// [`Error::NewerVersion`] or [`Error::DamagedModel`], or [`Error::Invalid`] for another kind of file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let rest = bytes
-            .strip_prefix(SIGNATURE)
-            .ok_or_else(|| invalid!("this is not a model; give the model.kinlabel that `kinlabel classify` wrote"))?;
+        let not_a_model = || invalid!("this is not a model; give the {} from a folder of results", Self::FILE_NAME);
+        let rest = bytes.strip_prefix(SIGNATURE).ok_or_else(not_a_model)?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
         let version = u64::from_le_bytes(*version);
-        require!(
-            version <= VERSION,
-            "this model is of version {version}, from a newer kinlabel, or damaged; upgrade kinlabel"
-        );
-        match rest.split_first_chunk::<32>() {
-            Some((checksum, body)) if version > 0 && blake3::hash(body) == *checksum => Self::from_body(body),
-            _ => Err(damaged("its checksum is wrong")),
+        if version > SEVERAL_VIEWS {
+            return Err(Error::NewerVersion { format: "model", version });
         }
-    }
-
-    fn from_body(body: &[u8]) -> Result<Self> {
-        let (file, header) =
-            (SafeTensors::deserialize(body).map_err(damaged)?, SafeTensors::read_metadata(body).map_err(damaged)?.1);
-        let about = header
-            .metadata()
-            .as_ref()
-            .and_then(|metadata| metadata.get(ABOUT))
-            .ok_or_else(|| damaged("it has no description"))?;
-        let About { classes, backbone, roots, scales, sharpness, calibration, least_cosine, min_confidence } =
-            serde_json::from_str(about).map_err(damaged)?;
-        let values = |name: &str| {
-            let tensor = file.tensor(name).map_err(damaged)?;
-            let values = numbers::floats(&tensor)?;
-            let usable = !values.is_empty() && values.iter().all(|value| value.abs() < 1e15);
-            if usable {
-                Ok((tensor.shape().first().map_or(1, |&rows| rows), values))
-            } else {
-                Err(damaged(format!("{name} holds no usable numbers")))
-            }
-        };
-        let vector = |name| values(name).map(|(_, values)| Array1::from(values));
-        let matrix = |name| {
-            values(name)
-                .and_then(|(rows, values)| Array2::from_shape_vec((rows, values.len() / rows), values).map_err(damaged))
-        };
-        let space = Space { roots, scales, centre: vector("centre")?, axes: matrix("axes")? };
-        let head = Head {
-            whitener: matrix("whitener")?,
-            means: matrix("means")?,
-            log_shares: vector("log_shares")?,
-            sharpness,
-        };
-        let (inputs, width, count) =
-            (space.centre.len() + usize::from(scales.is_some()), space.axes.ncols(), classes.len());
-        let fits = (space.axes.nrows(), head.whitener.dim(), head.means.dim(), head.log_shares.len())
-            == (inputs, (width, width), (count, width), count);
-        let tame = calibration.iter().all(|weight| weight.abs() < 1e15)
-            && scales.iter().flatten().all(|scale| scale.is_finite());
-        if !(fits && tame && count >= 2 && (1.0..=1000.0).contains(&sharpness)) {
+        let (checksum, body) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
+        if blake3::hash(body) != blake3::Hash::from_bytes(*checksum) {
+            return Err(damaged("its checksum is wrong"));
+        }
+        let model = Self::from_safetensors(body)?;
+        // The checksum does not cover the version.
+        if version != model.version() || !model.has_fitting_shapes() || !model.has_usable_numbers() {
             return Err(damaged("its parts do not fit together"));
         }
-        Ok(Self { classes, backbone, space, head, calibration: Calibration(calibration), least_cosine, min_confidence })
+        Ok(model)
     }
+
+    fn version(&self) -> u64 {
+        if self.join.centres.is_empty() { ONE_VIEW } else { SEVERAL_VIEWS }
+    }
+
+    fn to_safetensors(&self) -> Vec<u8> {
+        let description = Description {
+            classes: self.classes.clone(),
+            backbone: self.backbone.clone(),
+            roots: self.space.roots,
+            scales: self.space.scales,
+            inverse_temperature: self.head.inverse_temperature,
+            calibration: self.calibration.0,
+            least_cosine: self.least_cosine,
+            min_confidence: self.min_confidence,
+        };
+        let mut arrays: Vec<(String, ArrayViewD<f32>)> = vec![
+            ("centre".into(), self.space.centre.view().into_dyn()),
+            ("axes".into(), self.space.axes.view().into_dyn()),
+            ("whitener".into(), self.head.whitener.view().into_dyn()),
+            ("means".into(), self.head.means.view().into_dyn()),
+            ("log_shares".into(), self.head.log_frequencies.view().into_dyn()),
+        ];
+        for (view, centre) in self.join.centres.iter().enumerate() {
+            arrays.push((view_centre(view), centre.view().into_dyn()));
+        }
+        let little_endian = |array: &ArrayViewD<f32>| array.iter().flat_map(|value| value.to_le_bytes()).collect_vec();
+        let contents = arrays.iter().map(|(_, array)| little_endian(array)).collect_vec();
+        let tensors = arrays.iter().zip(&contents).map(|((name, array), content)| {
+            (name, TensorView::new(Dtype::F32, array.shape().into(), content).expect("sized alike"))
+        });
+        let metadata = HashMap::from([(DESCRIPTION.into(), serde_json::to_string(&description).expect("plain data"))]);
+        safetensors::serialize(tensors, Some(metadata)).expect("written to memory")
+    }
+
+    fn from_safetensors(body: &[u8]) -> Result<Self> {
+        let file = SafeTensors::deserialize(body).map_err(damaged)?;
+        let (_, header) = SafeTensors::read_metadata(body).map_err(damaged)?;
+        let json = header.metadata().as_ref().and_then(|metadata| metadata.get(DESCRIPTION));
+        let json = json.ok_or_else(|| damaged("it has no description"))?;
+        let description: Description = serde_json::from_str(json).map_err(damaged)?;
+        let view_centres = (0..).map(view_centre).take_while(|name| file.tensor(name).is_ok());
+        Ok(Self {
+            classes: description.classes,
+            backbone: description.backbone,
+            join: Join { centres: view_centres.map(|name| vector(&file, &name)).try_collect()? },
+            space: Space {
+                roots: description.roots,
+                scales: description.scales,
+                centre: vector(&file, "centre")?,
+                axes: matrix(&file, "axes")?,
+            },
+            head: Head {
+                whitener: matrix(&file, "whitener")?,
+                means: matrix(&file, "means")?,
+                log_frequencies: vector(&file, "log_shares")?,
+                inverse_temperature: description.inverse_temperature,
+            },
+            calibration: Calibration(description.calibration),
+            least_cosine: description.least_cosine,
+            min_confidence: description.min_confidence,
+        })
+    }
+
+    fn has_fitting_shapes(&self) -> bool {
+        let (inputs, components) = self.space.axes.dim();
+        let classes = self.classes.len();
+        let checks = [
+            classes >= 2,
+            self.view_widths().iter().sum::<usize>() == self.dimensions(),
+            inputs == self.dimensions() + usize::from(self.space.scales.is_some()),
+            self.head.whitener.dim() == (components, components),
+            self.head.means.dim() == (classes, components),
+            self.head.log_frequencies.len() == classes,
+        ];
+        !checks.contains(&false)
+    }
+
+    fn has_usable_numbers(&self) -> bool {
+        self.calibration.0.iter().all(|weight| weight.abs() < LARGEST_NUMBER)
+            && self.space.scales.iter().flatten().all(|scale| scale.is_finite())
+            && RefineParams::INVERSE_TEMPERATURES.contains(&self.head.inverse_temperature)
+    }
+}
+
+/// A tensor with its first axis as the rows.
+fn matrix(file: &SafeTensors, name: &str) -> Result<Array2<f32>> {
+    let tensor = file.tensor(name).map_err(damaged)?;
+    let values = numbers::floats(&tensor)?;
+    if values.is_empty() || !values.iter().all(|value| value.abs() < LARGEST_NUMBER) {
+        return Err(damaged(format!("{name} holds no usable numbers")));
+    }
+    let rows = tensor.shape().first().copied().unwrap_or(1);
+    Array2::from_shape_vec((rows, values.len() / rows), values).map_err(damaged)
+}
+
+fn vector(file: &SafeTensors, name: &str) -> Result<Array1<f32>> {
+    Ok(matrix(file, name)?.into_flat())
 }

@@ -1,29 +1,35 @@
-//! The stages that need labels: the classifier, then the refinement.
+//! The stages that need labels: the classifier, then the refinement. Every fit is made here.
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use kinlabel_kernels::rows;
 use ndarray::{Array2, Axis};
 
-use super::settings::{NodeFeatures, Settings, Switch};
-use super::stages::{Lazy, Stages};
-use crate::cache::Key;
-use crate::classifier::ridge::{self, Opinion, Views};
+use super::chain::Chain;
+use super::store::Lazy;
+use crate::cache::{Key, Stage};
+use crate::classifier::ridge::{self, Margin};
 use crate::classifier::{Classifier, baselines, logistic, network};
-use crate::data::{Features, Graph, Labels, Metric, Sparse};
+use crate::config::{NodeFeatures, Settings, Switch};
+use crate::data::{Features, Graph, Labels, Metric, Sparse, Supervision};
 use crate::neighbors::Points;
-use crate::refine::{Refiner, put_labels};
+use crate::refine::{Refiner, Start, clamp_labels};
 use crate::{Result, Run, memory};
-use kinlabel_kernels::rows;
 
-/// What the classifier reads.
+/// Matrices of rows times classes that a fit holds at once.
+const MATRICES_IN_A_FIT: usize = 4;
+/// Fits run side by side up to this many rows times classes. Above it, one fit keeps every thread busy.
+const SIDE_BY_SIDE_UP_TO: usize = 4_000_000;
+
+/// The chosen classifier, with what it reads.
 #[derive(Clone)]
 enum Inputs<'s> {
-    Ridge(Views),
-    Network(Features<'s>, Arc<Graph>),
-    Logistic(Features<'s>),
-    Centroid(Features<'s>),
-    Propagation(Arc<Sparse>, Features<'s>),
+    Ridge(ridge::Inputs),
+    Network { nodes: Features<'s>, graph: Arc<Graph> },
+    Logistic { directions: Features<'s> },
+    Centroid { points: Features<'s> },
+    Spreading { graph: Arc<Sparse>, points: Features<'s> },
+    Poisson { graph: Arc<Sparse>, points: Features<'s> },
 }
 
 /// Learns from any labels of one collection, and shares between them all that does not depend on labels.
@@ -31,140 +37,203 @@ enum Inputs<'s> {
 pub struct Learner<'s> {
     settings: &'s Settings,
     inputs: Inputs<'s>,
-    pub refiner: Option<Arc<Refiner>>,
-    /// For a second opinion beside a classifier other than the ridge.
-    witness: Option<Views>,
-    /// The items that a fit covers, if not all.
-    narrowed: Option<Vec<usize>>,
+    refiner: Option<Arc<Refiner>>,
+    /// The confidence reads the ridge's margins, so a ridge runs beside any other classifier.
+    second_ridge: Option<ridge::Inputs>,
+    /// The rows that a fit covers, if not all.
+    subset: Option<Vec<usize>>,
 }
 
+/// What was learnt of each row.
 pub struct Fit {
-    /// A labelled item has probability 1 for its label.
+    /// A labelled row has probability 1 for its label.
     pub probabilities: Array2<f32>,
-    /// The ridge's opinion of each item, for a learner made [`with_evidence`](Learner::with_evidence).
-    pub opinions: Vec<Opinion>,
+    /// The ridge's best class for each row. Only a learner made [`for_confidence`](Learner::for_confidence) is sure to
+    /// have them.
+    pub margins: Vec<Margin>,
 }
 
 impl<'s> Learner<'s> {
-    fn inputs(stages: Stages<'s>) -> Result<Lazy<'s, Inputs<'s>>> {
-        let Stages { settings, store, .. } = stages;
-        let (features, centred) = (stages.features(), stages.centred());
-        Ok(match settings.classifier {
-            Classifier::Ridge => stages.views(stages.graph()?, stages.projection()).map(Inputs::Ridge),
-            Classifier::Logistic => Lazy::new(features.key, move || {
-                Features::from_array(rows::mapped(store.features.view(), rows::normalize)).map(Inputs::Logistic)
-            }),
-            Classifier::Centroid => centred.map(Inputs::Centroid),
-            Classifier::Spreading | Classifier::Poisson => {
-                let lists = stages.neighbors(centred.clone(), Metric::Euclidean, settings.baseline.neighbors + 1);
-                Lazy::new(lists.key, move || {
-                    let (lists, points) = (lists.get()?, centred.get()?);
-                    let graph =
-                        baselines::gaussian_graph(&lists, &Points::new(&points, Metric::Euclidean).distances(&lists));
-                    Ok(Inputs::Propagation(graph.into(), points))
-                })
-            }
-            _ => {
-                let layout = stages.projection().filter(|_| settings.node_features == NodeFeatures::Projection);
-                let (nodes, graph) = (layout.map_or(features, |layout| layout.map(|layout| layout)), stages.graph()?);
-                Lazy::new(Key::new("nodes 1", &(nodes.key, graph.key)), move || {
-                    Ok(Inputs::Network(nodes.get()?, graph.get()?))
-                })
-            }
+    /// Runs the stages that the chosen classifier needs.
+    pub fn new(chain: Chain<'s>) -> Result<Self> {
+        let settings = chain.settings;
+        let inputs = Inputs::of(chain)?.get()?;
+        let refiner = if settings.refine == Switch::On { Some(chain.refiner().get()?) } else { None };
+        Ok(Self { settings, inputs, refiner, second_ridge: None, subset: None })
+    }
+
+    /// A learner that always has a [`refiner`](Self::refiner) and margins, from which confidence is judged.
+    pub fn for_confidence(chain: Chain<'s>) -> Result<Self> {
+        let mut learner = Self::new(chain)?;
+        if chain.settings.classifier != Classifier::Ridge {
+            learner.second_ridge = Some(chain.ridge_inputs(chain.point_graph(), None).get()?);
+        }
+        learner.refiner = Some(chain.refiner().get()?);
+        Ok(learner)
+    }
+
+    /// Names all that a fit depends on but its supervision and seed, without computing any of it.
+    pub fn key(chain: Chain<'s>) -> Result<Key> {
+        let settings = chain.settings;
+        let refiner = (settings.refine == Switch::On).then(|| chain.refiner().key);
+        let params = (settings.classifier, &settings.ridge, &settings.network, &settings.baseline);
+        Ok(Key::new(Stage::Fit, &(Inputs::of(chain)?.key, params, refiner)))
+    }
+
+    /// How many of `fits` fits, each of this many rows and classes, should run at once.
+    pub fn fits_at_once(fits: usize, rows: usize, classes: usize) -> usize {
+        if rows * classes <= SIDE_BY_SIDE_UP_TO { fits.max(1) } else { 1 }
+    }
+
+    /// The points and their graph, of the rows that a fit covers.
+    pub fn refiner(&self) -> &Refiner {
+        self.refiner.as_ref().expect("this learner refines, or was made for confidence")
+    }
+
+    /// A learner whose fits cover only these rows, which must include every labelled one.
+    pub fn on_subset(&self, rows: &[usize]) -> Result<Self> {
+        // Only the ridge gets cheaper with fewer rows. The others run on all, and their result is cut down.
+        let inputs = match &self.inputs {
+            Inputs::Ridge(inputs) => Inputs::Ridge(inputs.select(rows)?),
+            other => other.clone(),
+        };
+        Ok(Self {
+            settings: self.settings,
+            inputs,
+            refiner: self.refiner.as_ref().map(|refiner| refiner.select(rows).map(Arc::new)).transpose()?,
+            second_ridge: self.second_ridge.as_ref().map(|inputs| inputs.select(rows)).transpose()?,
+            subset: Some(rows.into()),
         })
     }
 
-    /// Names all that a fit depends on but its labels and seed, without computing any of it.
-    pub fn key(stages: Stages<'s>) -> Result<Key> {
-        let settings = stages.settings;
-        let refinement = (settings.refine == Switch::On).then(|| (stages.refiner().key, &settings.refinement));
-        let params = (settings.classifier, &settings.ridge, &settings.network, &settings.baseline);
-        Ok(Key::new("learner 1", &(Self::inputs(stages)?.key, params, refinement)))
-    }
-
-    pub fn new(stages: Stages<'s>) -> Result<Self> {
-        let (settings, inputs) = (stages.settings, Self::inputs(stages)?.get()?);
-        let refiner = (settings.refine == Switch::On).then(|| stages.refiner().get()).transpose()?;
-        Ok(Self { settings, inputs, refiner, witness: None, narrowed: None })
-    }
-
-    /// A learner that also has a refiner and the ridge's opinions, from which confidence is judged.
-    pub fn with_evidence(stages: Stages<'s>) -> Result<Self> {
-        let (learner, settings) = (Self::new(stages)?, stages.settings);
-        let witness = || stages.views(stages.smoothing(settings.refinement.neighbors), None).get();
-        let witness = (settings.classifier != Classifier::Ridge).then(witness).transpose()?;
-        Ok(Self { refiner: Some(stages.refiner().get()?), witness, ..learner })
-    }
-
-    /// A learner whose fits cover only these items, which must include every labelled one.
-    pub fn narrowed(&self, items: &[usize]) -> Result<Self> {
-        let inputs = match &self.inputs {
-            Inputs::Ridge(views) => Inputs::Ridge(views.select(items)?),
-            other => other.clone(),
-        };
-        let refiner = self.refiner.as_ref().map(|refiner| refiner.select(items).map(Arc::new)).transpose()?;
-        let witness = self.witness.as_ref().map(|views| views.select(items)).transpose()?;
-        Ok(Self { settings: self.settings, inputs, refiner, witness, narrowed: Some(items.into()) })
-    }
-
-    /// A class without labels gets probability 0.
-    pub fn fit(&self, labels: &Labels, seed: u64, run: &Run) -> Result<Fit> {
-        let present = labels.members().iter().positions(|members| !members.is_empty()).collect_vec();
-        if present.len() == labels.classes().len() {
-            return self.fit_all_classes(labels, seed, run);
+    /// Learns from the labels of the rows, and from their prior if there is one.
+    ///
+    /// A class without labels gets probability 0, unless the prior speaks for it.
+    pub fn fit(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Fit> {
+        let labels = &supervision.labels;
+        let labelled_classes = labels.labelled_classes();
+        if supervision.prior.is_some() || labelled_classes.len() == labels.classes().len() {
+            return self.classify_and_refine(supervision, seed, run);
         }
-        let names = (0..labels.items()).map(|item| labels.name(item)).collect_vec();
-        let Fit { probabilities: narrow, mut opinions } = self.fit_all_classes(&Labels::new(&names)?, seed, run)?;
-        let mut probabilities = Array2::zeros((narrow.nrows(), labels.classes().len()));
-        rows::for_each(&mut probabilities, |item, row| {
-            present.iter().zip(narrow.row(item)).for_each(|(&class, &value)| row[class] = value)
-        });
-        opinions.iter_mut().for_each(|opinion| opinion.class = present[opinion.class]);
-        Ok(Fit { probabilities, opinions })
+        let mut fit = self.classify_and_refine(&labels.without_empty_classes().into(), seed, run)?;
+        fit.probabilities = with_every_class(fit.probabilities, labels);
+        for margin in &mut fit.margins {
+            margin.class = labelled_classes[margin.class];
+        }
+        Ok(fit)
     }
 
-    fn fit_all_classes(&self, all: &Labels, seed: u64, run: &Run) -> Result<Fit> {
-        let Settings { classifier, baseline, refine, refinement, .. } = self.settings;
-        let labels = &self.narrowed.as_ref().map_or_else(|| all.clone(), |items| all.select(items));
-        memory::require_room("the probabilities", 16 * labels.items() * labels.classes().len())?;
-        let scores = |views| {
+    fn classify_and_refine(&self, of_all_rows: &Supervision, seed: u64, run: &Run) -> Result<Fit> {
+        let of_subset = self.subset.as_ref().map(|rows| of_all_rows.select(rows));
+        let supervision = of_subset.as_ref().unwrap_or(of_all_rows);
+        let labels = &supervision.labels;
+        let cells = labels.items() * labels.classes().len();
+        memory::require_room("the probabilities", MATRICES_IN_A_FIT * size_of::<f32>() * cells)?;
+
+        let ridge_scores = |inputs| {
             let _task = run.task("train", 0);
-            ridge::scores(views, labels, &self.settings.ridge).map(|scores| (ridge::opinions(&scores), scores))
+            ridge::scores(inputs, supervision, &self.settings.ridge)
         };
-        let mut opinions = self.witness.as_ref().map(scores).transpose()?.unwrap_or_default().0;
-        let mut probabilities = match &self.inputs {
-            Inputs::Ridge(views) => {
-                let own = scores(views)?;
-                opinions = own.0;
-                baselines::soften(own.1)
-            }
-            Inputs::Network(nodes, graph) => {
-                network::train(*classifier, nodes, graph, all, &self.settings.network, seed, run)?.probabilities()
-            }
-            Inputs::Logistic(points) => logistic::probabilities(
-                points.view(),
-                all,
-                baseline.logistic_c,
-                &run.task("train", logistic::MOST_STEPS),
-            )?,
-            Inputs::Centroid(points) => baselines::centroid(points.view(), all),
-            Inputs::Propagation(graph, points) if *classifier == Classifier::Poisson => {
-                baselines::poisson(graph, points.view(), all, baseline)
-            }
-            Inputs::Propagation(graph, points) => baselines::spreading(graph, points.view(), all, baseline),
+        let mut margins = Vec::new();
+        if let Some(inputs) = &self.second_ridge {
+            margins = ridge::margins(&ridge_scores(inputs)?);
+        }
+        let start = if let Inputs::Ridge(inputs) = &self.inputs {
+            let scores = ridge_scores(inputs)?;
+            margins = ridge::margins(&scores);
+            Start { probabilities: baselines::soften(scores), leaves_one_out: true }
+        } else {
+            Start { probabilities: self.classify_all_rows(of_all_rows, seed, run)?, leaves_one_out: false }
         };
-        if let Some(items) = self.narrowed.as_ref().filter(|items| items.len() < probabilities.nrows()) {
-            probabilities = probabilities.select(Axis(0), items);
-        }
-        if let Some(refiner) = self.refiner.as_ref().filter(|_| *refine == Switch::On) {
-            probabilities = refiner.refine(
-                probabilities,
-                *classifier == Classifier::Ridge,
-                labels,
-                &run.task("refine", refinement.rounds),
-            )?;
-        }
-        put_labels(&mut probabilities, labels);
-        Ok(Fit { probabilities, opinions })
+
+        let mut probabilities = match self.settings.refine {
+            Switch::On => self.refiner().refine(start, labels, &run.task("refine", self.settings.refinement.rounds))?,
+            Switch::Off => start.probabilities,
+        };
+        clamp_labels(&mut probabilities, labels);
+        Ok(Fit { probabilities, margins })
     }
+
+    /// Runs a classifier other than the ridge. These know neither of a prior, nor of empty classes, nor of a subset.
+    fn classify_all_rows(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Array2<f32>> {
+        let settings = self.settings;
+        let labels = &supervision.labels.without_empty_classes();
+        let probabilities = match &self.inputs {
+            Inputs::Ridge(_) => unreachable!("the ridge takes the supervision itself"),
+            Inputs::Network { nodes, graph } => {
+                network::train(settings.classifier, nodes, graph, labels, &settings.network, seed, run)?.probabilities()
+            }
+            Inputs::Logistic { directions } => {
+                let task = run.task("train", logistic::MOST_STEPS);
+                logistic::probabilities(directions.view(), labels, settings.baseline.logistic_c, &task)?
+            }
+            Inputs::Centroid { points } => baselines::centroid(points.view(), labels),
+            Inputs::Spreading { graph, points } => baselines::spreading(graph, points.view(), labels, &settings.baseline),
+            Inputs::Poisson { graph, points } => baselines::poisson(graph, points.view(), labels, &settings.baseline),
+        };
+        let mut probabilities = with_every_class(probabilities, &supervision.labels);
+        if let Some(prior) = &supervision.prior {
+            prior.combine_with(&mut probabilities, &supervision.labels.labelled_classes());
+        }
+        Ok(match &self.subset {
+            Some(rows) => probabilities.select(Axis(0), rows),
+            None => probabilities,
+        })
+    }
+}
+
+impl<'s> Inputs<'s> {
+    /// The stages that the chosen classifier reads.
+    fn of(chain: Chain<'s>) -> Result<Lazy<'s, Self>> {
+        Ok(match chain.settings.classifier {
+            Classifier::Ridge => chain.ridge_inputs(chain.graph()?, chain.projection()).map(Self::Ridge),
+            Classifier::Gcn | Classifier::Sgc | Classifier::Appnp | Classifier::Gat | Classifier::Arma => {
+                Self::of_network(chain)?
+            }
+            Classifier::Logistic => Lazy::new(chain.features().key, move || {
+                let directions = rows::mapped(chain.store.features.view(), rows::normalize);
+                Ok(Self::Logistic { directions: Features::from_array(directions)? })
+            }),
+            Classifier::Centroid => chain.centred().map(|points| Self::Centroid { points }),
+            Classifier::Spreading => gaussian_graph(chain).map(|(graph, points)| Self::Spreading { graph, points }),
+            Classifier::Poisson => gaussian_graph(chain).map(|(graph, points)| Self::Poisson { graph, points }),
+        })
+    }
+
+    fn of_network(chain: Chain<'s>) -> Result<Lazy<'s, Self>> {
+        let nodes = match (chain.projection(), chain.settings.node_features) {
+            (Some(layout), NodeFeatures::Projection) => layout.borrowed(),
+            _ => chain.features(),
+        };
+        let graph = chain.graph()?;
+        let key = Key::of_data(&(nodes.key, graph.key));
+        Ok(Lazy::new(key, move || Ok(Self::Network { nodes: nodes.get()?, graph: graph.get()? })))
+    }
+}
+
+/// The baselines' own graph, with the points that it was made from.
+fn gaussian_graph(chain: Chain<'_>) -> Lazy<'_, (Arc<Sparse>, Features<'_>)> {
+    let points = chain.centred();
+    let lists = chain.neighbors(points.clone(), Metric::Euclidean, chain.settings.baseline.neighbors + 1);
+    Lazy::new(lists.key, move || {
+        let lists = lists.get()?;
+        let points = points.get()?;
+        let distances = Points::new(&points, Metric::Euclidean).distances(&lists);
+        Ok((Arc::new(baselines::gaussian_graph(&lists, &distances)), points))
+    })
+}
+
+/// Takes a column for each class that has `labels`, and adds one of zeros for each that has none.
+fn with_every_class(probabilities: Array2<f32>, labels: &Labels) -> Array2<f32> {
+    if probabilities.ncols() == labels.classes().len() {
+        return probabilities;
+    }
+    let labelled_classes = labels.labelled_classes();
+    let mut widened = Array2::zeros((probabilities.nrows(), labels.classes().len()));
+    rows::for_each(&mut widened, |row, out| {
+        for (&class, &probability) in labelled_classes.iter().zip(probabilities.row(row)) {
+            out[class] = probability;
+        }
+    });
+    widened
 }

@@ -1,14 +1,17 @@
-//! Settings, and the chain of stages from images, features, ranked lists or a graph to probabilities.
+//! The chain of stages, from a collection to probabilities.
+//!
+//! A [`Workspace`] holds a collection with its features. Its [`Chain`] runs the stages that need no labels, lazily and
+//! through the cache. A [`Learner`] takes what it needs from the chain, and makes every fit.
 
-mod choices;
-pub(crate) mod collection;
-pub(crate) mod input;
-pub(crate) mod learner;
-pub(crate) mod options;
-mod settings;
-pub(crate) mod stages;
+mod chain;
+mod embedding;
+mod graph_chain;
+mod learner;
+mod store;
+mod workspace;
 
-pub use choices::Choices;
-pub use input::{Input, Items};
-pub use options::{Command, OPTIONS, SettingOption};
-pub use settings::{NodeFeatures, Preset, Projection, Settings, Switch};
+pub(crate) use self::chain::Chain;
+pub(crate) use self::embedding::embed_each;
+pub(crate) use self::learner::{Fit, Learner};
+pub(crate) use self::store::Store;
+pub(crate) use self::workspace::{Workspace, collect};

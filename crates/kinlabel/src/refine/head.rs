@@ -1,23 +1,30 @@
-//! One mean for each class, compared after whitening by the spread within classes.
-
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis};
-use rayon::prelude::*;
+//! One mean for each class, compared by cosine after whitening by the covariance within classes:
+//!
+//! `log-odds(x, c) = beta cos(x W, m_c W) + ln(frequency of c)`
 
 use kinlabel_kernels::dense::{self, Packed};
 use kinlabel_kernels::{factor, rows};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis};
+use rayon::prelude::*;
 
+use super::params::RefineParams;
+
+/// Rows that a thread scores at a time.
 const BAND: usize = 96;
+/// Keeps a class that no row has from dividing by zero.
+const LEAST_CLASS_SIZE: f32 = 1e-6;
 
 /// Classifies a point on its own. It is both a step of the refinement and what a model file holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {
+    /// W.
     pub whitener: Array2<f32>,
-    /// A row of unit length for each class, in the whitened space.
+    /// `m_c W` for each class, scaled to unit length.
     pub means: Array2<f32>,
-    /// The logarithm of each class's share of the items.
-    pub log_shares: Array1<f32>,
-    /// Turns cosines into log-odds.
-    pub sharpness: f32,
+    /// The logarithm of each class's fraction of the rows.
+    pub log_frequencies: Array1<f32>,
+    /// beta.
+    pub inverse_temperature: f32,
 }
 
 /// The sum of each point's outer product with itself.
@@ -26,46 +33,57 @@ pub fn scatter(points: ArrayView2<f32>) -> Array2<f32> {
 }
 
 impl Head {
-    /// Each row of `weights` sums to 1, and `scatter` is that of the points.
+    /// Each point counts towards each class by its probability. `scatter` is that of the points.
     pub fn fit(
         points: ArrayView2<f32>,
         scatter: &Array2<f32>,
-        weights: ArrayView2<f32>,
-        shrinkage: f32,
-        sharpness: f32,
+        probabilities: ArrayView2<f32>,
+        params: &RefineParams,
     ) -> Self {
-        let (sums, count) = (dense::product(weights.t(), points), points.nrows() as f32);
-        let masses = factor::mean_row(weights).mapv(|share| (share * count).max(1e-6));
-        let means = &sums / &masses.view().insert_axis(Axis(1));
-        let within = (scatter - dense::product(sums.t(), means.view())) / count;
-        let whitener = factor::shrunk_whitener(within, shrinkage);
-        let means = rows::mapped(dense::product(means.view(), whitener.view()).view(), rows::normalize);
-        Self { whitener, means, log_shares: masses.mapv(|mass| (mass / count).ln()), sharpness }
+        let count = points.nrows() as f32;
+        let sums = dense::product(probabilities.t(), points);
+        let sizes = factor::mean_row(probabilities).mapv(|frequency| (frequency * count).max(LEAST_CLASS_SIZE));
+        let means = &sums / &sizes.view().insert_axis(Axis(1));
+        let within_classes = (scatter - dense::product(sums.t(), means.view())) / count;
+        let whitener = factor::shrunk_whitener(within_classes, params.shrinkage);
+        Self {
+            means: rows::mapped(dense::product(means.view(), whitener.view()).view(), rows::normalize),
+            whitener,
+            log_frequencies: sizes.mapv(|size| (size / count).ln()),
+            inverse_temperature: params.inverse_temperature,
+        }
     }
 
-    /// Fills a row of `out` with each point's cosines to the classes, and passes it to `change`.
-    pub fn cosines(
+    /// Fills each row of `out` with a point's log-odds, and passes it to `finish` while it is in the processor's cache.
+    pub fn log_odds(
         &self,
         points: ArrayView2<f32>,
         mut out: ArrayViewMut2<f32>,
-        change: impl Fn(usize, &mut [f32]) + Sync,
+        finish: impl Fn(usize, &mut [f32]) + Sync,
     ) {
-        let (whitener, means) = (Packed::new(self.whitener.view()), Packed::new(self.means.t()));
+        let whitener = Packed::new(self.whitener.view());
+        let means = Packed::new(self.means.t());
+        let log_frequencies = self.log_frequencies.as_slice().expect("standard layout");
         let bands = out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().zip(points.axis_chunks_iter(Axis(0), BAND));
         bands.enumerate().for_each(|(band, (mut out, points))| {
             let mut whitened = Array2::zeros(points.dim());
             whitener.multiply(points, whitened.view_mut(), false);
-            whitened.rows_mut().into_iter().for_each(|row| rows::normalize(row.into_slice().expect("standard layout")));
+            for point in whitened.rows_mut() {
+                rows::normalize(point.into_slice().expect("standard layout"));
+            }
             means.multiply(whitened.view(), out.view_mut(), false);
-            for (row, item) in out.rows_mut().into_iter().zip(BAND * band..) {
-                change(item, row.into_slice().expect("standard layout"));
+            for (cosines, row) in out.rows_mut().into_iter().zip(BAND * band..) {
+                let values = cosines.into_slice().expect("standard layout");
+                for (value, log_frequency) in values.iter_mut().zip(log_frequencies) {
+                    *value = self.inverse_temperature * *value + log_frequency;
+                }
+                finish(row, values);
             }
         });
     }
 
-    /// Turns a point's cosines into log-odds.
-    pub fn sharpen(&self, cosines: &mut [f32]) {
-        let log_shares = self.log_shares.as_slice().expect("standard layout");
-        cosines.iter_mut().zip(log_shares).for_each(|(value, share)| *value = self.sharpness * *value + share);
+    /// The cosine that gave these log-odds to `class`.
+    pub fn cosine(&self, class: usize, log_odds: f32) -> f32 {
+        (log_odds - self.log_frequencies[class]) / self.inverse_temperature
     }
 }

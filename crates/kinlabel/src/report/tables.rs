@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::assess::{Score, mean};
+use crate::data::statistics::mean;
+use crate::evaluate::Score;
 use crate::formats::table::guard;
 
 const ALWAYS_SHOWN: [&str; 5] = ["classifier", "graph", "projection", "rerank", "refine"];

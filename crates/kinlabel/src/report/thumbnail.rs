@@ -6,7 +6,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::imageops;
 use rayon::prelude::*;
 
-use crate::cache::{Cache, Key};
+use crate::cache::{Cache, Key, Stage};
 use crate::embed::image as reading;
 use crate::{Result, Run};
 
@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 4_500_000;
 /// A JPEG whose longer side is at most `side`; nothing if the image cannot be read.
 pub fn of(path: &Path, side: u32, cache: &Cache, run: &Run) -> Option<Vec<u8>> {
     reading::check_file(path).ok()?;
-    let key = Key::new("thumbnail 1", &(cache.content_key(path, run).ok()?, side));
+    let key = Key::new(Stage::Thumbnail, &(cache.content_key(path, run).ok()?, side));
     cache.get(key).or_else(|| {
         let small = reading::decode(&std::fs::read(path).ok()?, side / 2, |picture| {
             let (width, height) = picture.pixels.dimensions();

@@ -1,0 +1,46 @@
+//! The flags that say what a job starts from.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use kinlabel::{Fuse, Input, ItemsFrom, Supplied};
+
+#[derive(Args)]
+pub struct ItemFlags {
+    /// A folder of images, some image files, a features file (.npy, .npz, .csv, .tsv, .parquet, .safetensors), or the shards of one
+    #[arg(required = true, value_name = "INPUT")]
+    paths: Vec<PathBuf>,
+    /// The ids of a features file's rows, one to a line
+    #[arg(long, value_name = "FILE")]
+    ids: Option<PathBuf>,
+}
+
+impl From<ItemFlags> for Input<'_> {
+    fn from(flags: ItemFlags) -> Self {
+        Self { ids: flags.ids, ..ItemsFrom::Paths(flags.paths).into() }
+    }
+}
+
+#[derive(Args)]
+pub struct SupplyFlags {
+    /// Start from these ranked lists (.npy or UDLF text)
+    #[arg(long, value_name = "FILE", help_heading = "Method")]
+    lists: Option<PathBuf>,
+    /// Start from this graph (.npy or a table of source, target and perhaps weight)
+    #[arg(long, value_name = "FILE", help_heading = "Method")]
+    edges: Option<PathBuf>,
+    /// A further backbone, features file or lists file whose ranked lists are fused in; repeatable
+    #[arg(long, value_name = "SOURCE", help_heading = "Method")]
+    fuse: Vec<String>,
+}
+
+impl SupplyFlags {
+    pub fn add_to(&self, items: impl Into<Input<'static>>) -> Input<'static> {
+        Input {
+            lists: self.lists.clone().map(Supplied::File),
+            edges: self.edges.clone().map(Supplied::File),
+            fuse: self.fuse.iter().cloned().map(Fuse::Named).collect(),
+            ..items.into()
+        }
+    }
+}

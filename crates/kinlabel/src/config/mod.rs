@@ -1,0 +1,152 @@
+//! From what the user chose to the [`Settings`] in force.
+//!
+//! There are three layers, each over the one before: a preset or whole settings, a settings file, and overrides. Text
+//! is parsed when a layer is made, so everything after that is typed.
+
+mod context;
+mod effect;
+mod options;
+mod overrides;
+mod patch;
+mod settings;
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+pub use self::context::Command;
+pub(crate) use self::context::Context;
+pub use self::options::{OptionName, Override, parse_choice};
+pub use self::overrides::Overrides;
+pub(crate) use self::patch::read_versioned_toml;
+pub use self::patch::{Patch, SettingsFile};
+pub use self::settings::{NodeFeatures, Preset, Projection, Settings, Switch};
+use crate::{Error, Result};
+
+/// The settings that the other layers change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Base {
+    /// The preset that the settings file names, or else the command's [usual one](Command::usual_preset).
+    #[default]
+    Usual,
+    /// This preset.
+    Preset(Preset),
+    /// These settings.
+    Settings(Box<Settings>),
+}
+
+/// What the user chose.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// The first layer.
+    pub base: Base,
+    /// The second layer.
+    pub file: Option<SettingsFile>,
+    /// The last layer.
+    pub overrides: Overrides,
+}
+
+impl Config {
+    /// The three layers as a command line or a Python call gives them.
+    ///
+    /// # Errors
+    /// If the settings `file` cannot be read, or holds something that is not a setting.
+    pub fn new(preset: Option<Preset>, file: Option<&Path>, overrides: Overrides) -> Result<Self> {
+        let base = preset.map_or(Base::Usual, Base::Preset);
+        let file = file.map(SettingsFile::read).transpose()?;
+        Ok(Self { base, file, overrides })
+    }
+
+    /// The settings in force for a command on its usual input: images for `embed`, and otherwise features or lists.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] for a setting out of its range, and [`Error::NoEffect`] for an override that would change
+    /// nothing.
+    pub fn settings_for(&self, command: Command) -> Result<Settings> {
+        self.resolve(&Context::of(command))
+    }
+
+    /// The same for a job whose input is known.
+    pub(crate) fn resolve(&self, context: &Context) -> Result<Settings> {
+        let overrides = self.overrides.single()?;
+        let settings = self.layered(&overrides, context)?;
+        // Turning off a step that does not run is what the user asked for, so it is no mistake.
+        for name in overrides.iter().filter(|one| !one.turns_off()).filter_map(|one| one.option()) {
+            if let Some(reason) = effect::why_unused(name, &settings, context) {
+                return Err(Error::no_effect(&[name.into()], reason));
+            }
+        }
+        effect::check_inputs_are_used(&settings, context)?;
+        Ok(settings)
+    }
+
+    /// The settings for each combination of the overrides' values, the last override varying fastest.
+    ///
+    /// An override without effect is dropped from its combination, and combinations that are then equal count once.
+    pub(crate) fn grid(&self, context: &Context) -> Result<Vec<Settings>> {
+        let mut grid = Vec::new();
+        for mut overrides in self.overrides.combinations()? {
+            let settings = self.layered(&overrides, context)?;
+            let has_effect = |name| effect::why_unused(name, &settings, context).is_none();
+            overrides.retain(|one| one.option().is_none_or(has_effect));
+            grid.push(self.layered(&overrides, context)?);
+        }
+        Ok(grid.into_iter().unique_by(Settings::to_toml).collect())
+    }
+
+    /// Whether any layer but a preset gives `min_confidence`.
+    pub(crate) fn sets_min_confidence(&self) -> bool {
+        let in_file = self.file.as_ref().is_some_and(|file| file.sets("min_confidence"));
+        let overridden = self.overrides.has(OptionName::MinConfidence.into()) || self.overrides.has("min_confidence");
+        in_file || overridden || matches!(self.base, Base::Settings(_))
+    }
+
+    fn layered(&self, overrides: &[&Override], context: &Context) -> Result<Settings> {
+        let mut settings = self.base_settings(context.command);
+        let starts_with_baseline = settings.classifier.is_baseline();
+        if let Some(file) = &self.file {
+            settings = file.apply(&settings)?;
+        }
+        // Which setting `metric` names depends on the others, so it comes last.
+        for one in overrides.iter().sorted_by_key(|one| matches!(one, Override::Metric(_))) {
+            one.apply(&mut settings, context.command)?;
+        }
+        // A baseline is only a baseline unrefined, so choosing one turns off the refinement unless that is asked for.
+        let refine_is_chosen = self.file.as_ref().is_some_and(|file| file.sets("refine"))
+            || overrides.iter().any(|one| matches!(one, Override::Refine(_)));
+        if settings.classifier.is_baseline() && !starts_with_baseline && !refine_is_chosen {
+            settings.refine = Switch::Off;
+        }
+        settings.check()?;
+        Ok(settings)
+    }
+
+    fn base_settings(&self, command: Command) -> Settings {
+        match &self.base {
+            Base::Settings(settings) => Settings::clone(settings),
+            Base::Preset(preset) => Settings::preset(*preset),
+            Base::Usual => {
+                let named_in_file = self.file.as_ref().and_then(SettingsFile::preset);
+                Settings::preset(named_in_file.unwrap_or(command.usual_preset()))
+            }
+        }
+    }
+}
+
+impl From<Settings> for Config {
+    fn from(settings: Settings) -> Self {
+        Self { base: Base::Settings(Box::new(settings)), ..Self::default() }
+    }
+}
+
+impl From<Preset> for Config {
+    fn from(preset: Preset) -> Self {
+        Self { base: Base::Preset(preset), ..Self::default() }
+    }
+}
+
+/// An option's value in `settings` as text, or nothing if it has no effect there.
+pub(crate) fn effective_value(name: OptionName, settings: &Settings, context: &Context) -> Option<String> {
+    let is_used = effect::why_unused(name, settings, context).is_none();
+    is_used.then(|| name.value_in(settings, context.command))
+}

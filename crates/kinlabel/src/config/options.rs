@@ -1,0 +1,273 @@
+//! The options that change [`Settings`]. The command line, Python and study files all take them from here.
+
+use std::str::FromStr;
+
+use strum::VariantNames;
+
+use super::context::Command;
+use super::patch::Patch;
+use super::settings::{NodeFeatures, Projection, Settings, Switch};
+use crate::classifier::Classifier;
+use crate::data::{Metric, automatic};
+use crate::embed::Precision;
+use crate::graph::GraphKind;
+use crate::rerank::Rerank;
+use crate::{OptionError, Result};
+
+/// The name of an option that changes a setting. As text it is the flag without its dashes, such as `rerank-k`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[allow(missing_docs, reason = "`help` describes each")]
+pub enum OptionName {
+    Backbone,
+    Precision,
+    Projection,
+    Dimensions,
+    Metric,
+    Rerank,
+    RerankK,
+    Depth,
+    Graph,
+    GraphK,
+    NodeFeatures,
+    Classifier,
+    Refine,
+    Estimate,
+    MinConfidence,
+    Seed,
+}
+
+/// An option with its value.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "`OptionName::help` describes each")]
+pub enum Override {
+    Backbone(String),
+    Precision(Precision),
+    Projection(Projection),
+    Dimensions(usize),
+    Metric(Metric),
+    Rerank(Rerank),
+    RerankK(usize),
+    /// `None` leaves it to the re-ranking method.
+    Depth(Option<usize>),
+    Graph(GraphKind),
+    /// `None` leaves it to the kind of graph.
+    GraphK(Option<usize>),
+    NodeFeatures(NodeFeatures),
+    Classifier(Classifier),
+    Refine(Switch),
+    Estimate(Switch),
+    MinConfidence(f64),
+    Seed(u64),
+    /// Any setting, by its path.
+    Setting(Patch),
+}
+
+impl OptionName {
+    /// What the option does, in a line.
+    pub fn help(self) -> &'static str {
+        match self {
+            Self::Backbone => {
+                "dinov2-base, dinov2-small, vit-base, swin-base, resnet-152, resnet-50, \
+                 or a Hugging Face id or folder of those families"
+            }
+            Self::Precision => "The backbone's arithmetic",
+            Self::Projection => "Whether the features are projected",
+            Self::Dimensions => "The size of the projection",
+            Self::Metric => "The distance between features",
+            Self::Rerank => "How the ranked lists are re-ranked",
+            Self::RerankK => "The re-ranking's neighbourhood, K",
+            Self::Depth => "The re-ranking's L, or for `rank` the width of the lists",
+            Self::Graph => "Which items are linked",
+            Self::GraphK => "Neighbours of each item, counting itself: 15 for a fuzzy graph, else 40",
+            Self::NodeFeatures => "What a network reads at each item",
+            Self::Classifier => "What turns labels into predictions",
+            Self::Refine => "Whether the unlabelled items then improve the predictions",
+            Self::Estimate => "Whether the labels are cross-validated, which trains five more times",
+            Self::MinConfidence => "Below this confidence a prediction is unsure",
+            Self::Seed => "The seed of every random choice",
+        }
+    }
+
+    /// Its values, or none if they cannot be listed.
+    pub fn values(self) -> &'static [&'static str] {
+        match self {
+            Self::Precision => Precision::VARIANTS,
+            Self::Projection => Projection::VARIANTS,
+            Self::Metric => Metric::VARIANTS,
+            Self::Rerank => Rerank::VARIANTS,
+            Self::Graph => GraphKind::VARIANTS,
+            Self::NodeFeatures => NodeFeatures::VARIANTS,
+            Self::Classifier => Classifier::VARIANTS,
+            Self::Refine | Self::Estimate => Switch::VARIANTS,
+            _ => &[],
+        }
+    }
+
+    /// Whether `evaluate` takes a list of values for it.
+    pub fn in_grid(self) -> bool {
+        !matches!(self, Self::Estimate | Self::MinConfidence | Self::Seed)
+    }
+
+    /// Whether `command` takes it.
+    pub fn belongs_to(self, command: Command) -> bool {
+        let single_stages: &[Command] = match self {
+            Self::Estimate => return command == Command::Classify,
+            Self::MinConfidence => return matches!(command, Command::Classify | Command::Review | Command::Predict),
+            Self::Backbone | Self::Precision => &[Command::Embed, Command::Predict],
+            Self::Dimensions | Self::Seed => &[Command::Project],
+            Self::Metric => &[Command::Project, Command::Rank],
+            Self::Rerank | Self::RerankK => &[Command::Rerank],
+            Self::Depth => &[Command::Rank, Command::Rerank],
+            Self::Graph | Self::GraphK => &[Command::Graph],
+            Self::Projection | Self::NodeFeatures | Self::Classifier | Self::Refine => &[],
+        };
+        command.runs_pipeline() || single_stages.contains(&command)
+    }
+
+    /// The option with the value that `text` spells.
+    fn parse(self, text: &str) -> Result<Override, OptionError> {
+        let name = self.into();
+        Ok(match self {
+            Self::Backbone => Override::Backbone(text.into()),
+            Self::Precision => Override::Precision(parse_choice(name, text)?),
+            Self::Projection => Override::Projection(parse_choice(name, text)?),
+            Self::Dimensions => Override::Dimensions(parse_whole(name, text)?),
+            Self::Metric => Override::Metric(parse_choice(name, text)?),
+            Self::Rerank => Override::Rerank(parse_choice(name, text)?),
+            Self::RerankK => Override::RerankK(parse_whole(name, text)?),
+            Self::Depth => Override::Depth(automatic::unless_zero(parse_whole(name, text)?)),
+            Self::Graph => Override::Graph(parse_choice(name, text)?),
+            Self::GraphK => Override::GraphK(automatic::unless_zero(parse_whole(name, text)?)),
+            Self::NodeFeatures => Override::NodeFeatures(parse_choice(name, text)?),
+            Self::Classifier => Override::Classifier(parse_choice(name, text)?),
+            Self::Refine => Override::Refine(parse_choice(name, text)?),
+            Self::Estimate => Override::Estimate(parse_choice(name, text)?),
+            Self::MinConfidence => Override::MinConfidence(OptionError::parse(name, text, "a number")?),
+            Self::Seed => Override::Seed(parse_whole(name, text)?),
+        })
+    }
+
+    /// The option's value in `settings`, as it would be typed.
+    pub(super) fn value_in(self, settings: &Settings, command: Command) -> String {
+        match self {
+            Self::Backbone => settings.embed.backbone.clone(),
+            Self::Precision => settings.embed.precision.to_string(),
+            Self::Projection => settings.projection.to_string(),
+            Self::Dimensions => settings.project.dimensions.to_string(),
+            Self::Metric if metric_is_for_lists(settings, command) => settings.rank.metric.to_string(),
+            Self::Metric => settings.project.metric.to_string(),
+            Self::Rerank => settings.rerank.method.to_string(),
+            Self::RerankK => settings.rerank.k.to_string(),
+            Self::Depth if command == Command::Rank => settings.rank.depth.to_string(),
+            Self::Depth => settings.rerank.depth.unwrap_or(0).to_string(),
+            Self::Graph => settings.graph.kind.to_string(),
+            Self::GraphK => settings.graph.k.unwrap_or(0).to_string(),
+            Self::NodeFeatures => settings.node_features.to_string(),
+            Self::Classifier => settings.classifier.to_string(),
+            Self::Refine => settings.refine.to_string(),
+            Self::Estimate => settings.estimate.to_string(),
+            Self::MinConfidence => settings.min_confidence.to_string(),
+            Self::Seed => settings.seed.to_string(),
+        }
+    }
+}
+
+impl Override {
+    /// Parses an option as on the command line, or a setting by its path, such as `network.epochs`.
+    ///
+    /// # Errors
+    /// If there is no such `name`, or `text` is not one of its values.
+    pub fn parse(name: &str, text: &str) -> Result<Self, OptionError> {
+        match name.parse::<OptionName>() {
+            Ok(option) => option.parse(text),
+            Err(_) => Patch::parse(name, text).map(Self::Setting),
+        }
+    }
+
+    /// Its option; nothing for a setting that is named by its path.
+    pub(super) fn option(&self) -> Option<OptionName> {
+        Some(match self {
+            Self::Backbone(_) => OptionName::Backbone,
+            Self::Precision(_) => OptionName::Precision,
+            Self::Projection(_) => OptionName::Projection,
+            Self::Dimensions(_) => OptionName::Dimensions,
+            Self::Metric(_) => OptionName::Metric,
+            Self::Rerank(_) => OptionName::Rerank,
+            Self::RerankK(_) => OptionName::RerankK,
+            Self::Depth(_) => OptionName::Depth,
+            Self::Graph(_) => OptionName::Graph,
+            Self::GraphK(_) => OptionName::GraphK,
+            Self::NodeFeatures(_) => OptionName::NodeFeatures,
+            Self::Classifier(_) => OptionName::Classifier,
+            Self::Refine(_) => OptionName::Refine,
+            Self::Estimate(_) => OptionName::Estimate,
+            Self::MinConfidence(_) => OptionName::MinConfidence,
+            Self::Seed(_) => OptionName::Seed,
+            Self::Setting(_) => return None,
+        })
+    }
+
+    /// The name of its option, or the path of its setting.
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Setting(patch) => patch.path(),
+            _ => self.option().map_or("", Into::into),
+        }
+    }
+
+    pub(super) fn turns_off(&self) -> bool {
+        matches!(
+            self,
+            Self::Projection(Projection::None)
+                | Self::Rerank(Rerank::None)
+                | Self::Refine(Switch::Off)
+                | Self::Estimate(Switch::Off)
+        )
+    }
+
+    pub(super) fn apply(&self, settings: &mut Settings, command: Command) -> Result<()> {
+        match self.clone() {
+            Self::Backbone(backbone) => settings.embed.backbone = backbone,
+            Self::Precision(precision) => settings.embed.precision = precision,
+            Self::Projection(projection) => settings.projection = projection,
+            Self::Dimensions(dimensions) => settings.project.dimensions = dimensions,
+            Self::Metric(metric) if metric_is_for_lists(settings, command) => settings.rank.metric = metric,
+            Self::Metric(metric) => settings.project.metric = metric,
+            Self::Rerank(method) => settings.rerank.method = method,
+            Self::RerankK(k) => settings.rerank.k = k,
+            // `rank` has no automatic depth, and its check refuses 0.
+            Self::Depth(depth) if command == Command::Rank => settings.rank.depth = depth.unwrap_or(0),
+            Self::Depth(depth) => settings.rerank.depth = depth,
+            Self::Graph(kind) => settings.graph.kind = kind,
+            Self::GraphK(k) => settings.graph.k = k,
+            Self::NodeFeatures(node_features) => settings.node_features = node_features,
+            Self::Classifier(classifier) => settings.classifier = classifier,
+            Self::Refine(refine) => settings.refine = refine,
+            Self::Estimate(estimate) => settings.estimate = estimate,
+            Self::MinConfidence(least) => settings.min_confidence = least,
+            Self::Seed(seed) => settings.seed = seed,
+            Self::Setting(patch) => *settings = patch.apply(settings)?,
+        }
+        Ok(())
+    }
+}
+
+/// Whether the one distance between features is that of the ranked lists, and not that of UMAP or the fuzzy graph.
+fn metric_is_for_lists(settings: &Settings, command: Command) -> bool {
+    let ranks_features = settings.projection == Projection::None && settings.graph.kind != GraphKind::Fuzzy;
+    command == Command::Rank || (command.runs_pipeline() && ranks_features)
+}
+
+/// Parses `text`, which was given for the option `name`, as one of the library's enums.
+///
+/// # Errors
+/// If it is none of the enum's values. The error lists them.
+pub fn parse_choice<T: FromStr + VariantNames>(name: &str, text: &str) -> Result<T, OptionError> {
+    OptionError::parse(name, text, &format!("one of {}", T::VARIANTS.join(", ")))
+}
+
+pub(super) fn parse_whole<T: FromStr>(name: &str, text: &str) -> Result<T, OptionError> {
+    OptionError::parse(name, text, "a whole number, not below 0")
+}

@@ -1,0 +1,62 @@
+//! What the user says of the items' classes: labels, declared classes and a prior.
+
+use super::labels::{Annotations, LabelSource};
+use crate::data::{ChosenBy, Collection, Items, Prior, Supervision};
+use crate::error::require;
+use crate::{Error, Remedy, Result, Run};
+
+/// The content of a [`LabelSource`], by item.
+pub struct Given {
+    pub supervision: Supervision,
+    /// For each item, its cell in the further column of the labels that was asked for.
+    pub column: Vec<Option<String>>,
+    classes_are_declared: bool,
+}
+
+impl Given {
+    pub fn read(source: &LabelSource, items: &Items, column: Option<&str>, run: &Run) -> Result<Self> {
+        Self::new(source.read(&items.ids, &items.aliases, column, run)?, source)
+    }
+
+    /// Takes the `annotations` that were read from `source`.
+    pub fn new(annotations: Annotations, source: &LabelSource) -> Result<Self> {
+        if let Some(prior) = &source.prior {
+            check_prior(prior, source, annotations.labels.items())?;
+        }
+        Ok(Self {
+            supervision: Supervision { labels: annotations.labels, prior: source.prior.clone() },
+            column: annotations.extra,
+            classes_are_declared: source.classes.is_some(),
+        })
+    }
+
+    /// How an item came to be labelled, if the further column is `chosen_by` and says so.
+    pub fn chosen_by(&self, item: usize) -> Option<ChosenBy> {
+        self.column[item].as_ref()?.parse().ok()
+    }
+
+    /// The supervision without the labels of skipped items. A class that only they had goes too, unless it is declared.
+    pub fn usable(&self, collection: &Collection, run: &Run) -> Supervision {
+        let has_label = |item: usize| self.supervision.labels.class(item).is_some();
+        let lost = collection.skipped.iter().filter(|skipped| has_label(skipped.item)).count();
+        if lost == 0 {
+            return self.supervision.clone();
+        }
+        run.notice(format!("{lost} of the skipped items had labels, which go unused"));
+        let usable = self.supervision.keeping(|item| collection.row(item).is_some());
+        if self.classes_are_declared { usable } else { usable.labels.without_empty_classes().into() }
+    }
+}
+
+fn check_prior(prior: &Prior, source: &LabelSource, items: usize) -> Result<()> {
+    let Some(classes) = &source.classes else {
+        return Err(Error::usage("a prior needs the classes of its columns", Remedy::Give(&["classes"])));
+    };
+    let (rows, columns) = prior.probabilities().dim();
+    if rows != items {
+        return Err(Error::RowCount { what: "the prior", rows, items });
+    }
+    let classes = classes.names().len();
+    require!(columns == classes, "the prior has {columns} columns for {classes} classes; give one for each");
+    Ok(())
+}

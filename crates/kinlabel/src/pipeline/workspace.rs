@@ -1,0 +1,101 @@
+//! Turns a listing into a collection that is ready for the stages.
+
+use std::sync::Arc;
+
+use super::chain::Chain;
+use super::embedding::features_of;
+use super::store::{FusedSource, Store};
+use crate::cache::Cache;
+use crate::config::{Settings, Switch};
+use crate::data::{Collection, Features};
+use crate::dataset::supplied::{Fused, Supplies, Unmatched};
+use crate::dataset::{Input, Listing};
+use crate::embed::{EmbedParams, Embedder};
+use crate::error::require;
+use crate::neighbors::Copies;
+use crate::preprocess::Join;
+use crate::{Result, Run};
+
+/// A collection, and the store in which the stages work on its rows.
+pub struct Workspace<'a> {
+    pub collection: Collection<'a>,
+    /// How its views became the store's one matrix.
+    pub join: Join,
+    pub store: Store<'a>,
+}
+
+impl<'a> Workspace<'a> {
+    /// Embeds the items if they need it, and adds whatever else the `input` supplies.
+    pub fn open(listing: Listing<'a>, input: &Input<'a>, settings: &Settings, cache: &Cache, run: &Run) -> Result<Self> {
+        let Supplies { views, lists, edges, fused, fused_backbones } = Supplies::read(input, &listing.items, run)?;
+        let other_backbones = fused_backbones
+            .into_iter()
+            .map(|backbone| Embedder::new(&EmbedParams { backbone, ..settings.embed.clone() }, cache, run))
+            .collect::<Result<Vec<_>>>()?;
+        let mut collection = collect(listing, views, settings, cache, run)?;
+        // The user's lists and edges tell copies apart.
+        if settings.merge_copies == Switch::On && input.graph_options().is_empty() {
+            collection = merge_copies(collection, run)?;
+        }
+
+        let join = Join::fit(&collection.views);
+        let mut store = Store::new(join.apply(&collection.views)?, cache);
+        let Collection { items, item_of, .. } = &collection;
+        store.lists = lists.map(|lists| lists.matched(items, item_of)).transpose()?;
+        store.edges = edges.map(|edges| edges.matched(items, item_of, run)).transpose()?.map(Arc::new);
+        let to_rank = |features| FusedSource::Features(Box::new(Store::new(features, cache)));
+        for source in fused {
+            store.fused.push(match source {
+                Fused::Lists(lists) => FusedSource::Lists(lists.matched(items, item_of)?),
+                Fused::Features(features) => to_rank(features.matched(items, item_of)?),
+            });
+        }
+        for embedder in other_backbones {
+            let other = features_of(items, &embedder, run)?;
+            require!(
+                other.item_of == *item_of,
+                "the fused backbones could not all read the same images; remove those that are skipped"
+            );
+            store.fused.push(to_rank(other.views.first().features.clone()));
+        }
+        Ok(Self { collection, join, store })
+    }
+
+    pub fn chain<'s>(&'s self, settings: &'s Settings, run: &'s Run) -> Chain<'s> {
+        Chain::new(&self.store, settings, run)
+    }
+}
+
+/// The listed items with a row each: their stored features or the backbone's, and the `further_views`.
+pub fn collect<'a>(
+    listing: Listing<'a>,
+    further_views: Vec<Unmatched<Features<'a>>>,
+    settings: &Settings,
+    cache: &Cache,
+    run: &Run,
+) -> Result<Collection<'a>> {
+    let Listing { items, stored } = listing;
+    let mut embedded = match stored {
+        Some(stored) => stored,
+        None => features_of(&items, &Embedder::new(&settings.embed, cache, run)?, run)?,
+    };
+    for view in further_views {
+        embedded.views.push(view.matched(&items, &embedded.item_of)?.into())?;
+    }
+    if settings.skip_zero_rows == Switch::On {
+        embedded = embedded.without_zero_rows()?;
+    }
+    items.report_skipped(&embedded.skipped, run);
+    Ok(Collection::new(items, embedded))
+}
+
+/// Gives one row to items that are identical in every view.
+fn merge_copies<'a>(collection: Collection<'a>, run: &Run) -> Result<Collection<'a>> {
+    let copies = Copies::find(&Join::fit(&collection.views).apply(&collection.views)?);
+    let repeats = collection.views.rows() - copies.firsts.len();
+    if repeats == 0 {
+        return Ok(collection);
+    }
+    run.notice(format!("{repeats} items have exactly the features of another, and count once"));
+    collection.merge_rows(&copies.firsts, &copies.group_of)
+}
