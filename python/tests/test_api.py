@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 import time
-import tracemalloc
 from pathlib import Path
 
 import kinlabel
@@ -61,13 +60,27 @@ def test_arrays_and_labels_of_any_kind_give_one_result():
     assert (found.ids, found.labels.tolist()) == (names, expected)
 
 
+PEAK_RISE = """
+import re, sys, numpy as np, kinlabel
+from pathlib import Path
+peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+features = np.empty((80_000, 1024), np.float32, sys.argv[1])
+np.random.default_rng(0).random(dtype=np.float32, out=features)
+before = peak()
+labels = [0, 1] + [None] * 79_998
+model = kinlabel.classify(features, labels, projection="none", threads=2, settings={"space.components": 3}).model
+model.predict(features, threads=2)
+print((peak() - before) / features.nbytes)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 def test_contiguous_float32_is_not_copied():
-    features, _, labels = clusters(2000, dimensions=512)
-    tracemalloc.start()
-    kinlabel.classify(features, labels)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < features.nbytes / 4
+    def copies(order):
+        return float(subprocess.run([sys.executable, "-c", PEAK_RISE, order], check=True, capture_output=True).stdout)
+
+    # The whole process is measured, so a copy in Rust would show as the one of a Fortran array does.
+    assert copies("C") < 0.75 and copies("F") > 1
 
 
 def test_results_show_as_text_and_models_travel():
@@ -80,12 +93,33 @@ def test_results_show_as_text_and_models_travel():
         assert model.predict(features[:3]).labels.tolist() == ["<b>", "A", "a"]
 
 
+def test_every_result_survives_pickling():
+    features, truth, labels = clusters(spread=2, labelled=45)
+    features[50] = 0
+    found = kinlabel.classify(features, labels, columns={"site": truth})
+    for result in (found, found.model.predict(features)):
+        copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(result))))
+        pd.testing.assert_frame_equal(copy.to_pandas(), result.to_pandas())
+        np.testing.assert_array_equal(copy.probabilities, result.probabilities)
+        assert (repr(copy), copy.summary, copy.classes) == (repr(result), result.summary, [0, 1, 2])
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.settings == found.settings and copy.model.predict(features[:3]).labels.tolist() == [0, 1, 2]
+    scores = kinlabel.evaluate(features, truth, per_class=2, repeats=1)
+    assert pickle.loads(pickle.dumps(scores)).rows == scores.rows
+    with pytest.raises(ValueError, match="newer"):
+        copy.__setstate__({"version": 2})
+
+
 def test_errors_carry_the_librarys_message():
     features, _, labels = clusters()
     with pytest.raises(FileNotFoundError, match=r"missing\.npy"):
         kinlabel.classify("missing.npy", labels)
     with pytest.raises(ValueError, match="no option or setting"):
-        kinlabel.classify(features, labels, clasifier="sgc")
+        kinlabel.classify(features, labels, settings={"network.epoks": 3})
+    with pytest.raises(ValueError, match="`rerank_k` would have no effect"):
+        kinlabel.classify(features, labels, rerank_k=5)
+    with pytest.raises(ValueError, match="give `out` too"):
+        kinlabel.classify(features, labels, format="parquet")
     features[7, 2] = np.nan
     with pytest.raises(ValueError, match="row 7, column 2"):
         kinlabel.classify(features, labels)

@@ -1,13 +1,15 @@
 import re
 
 import kinlabel
+import pytest
 import tomllib
-from conftest import ROOT, clusters
+from conftest import FIXTURES, ROOT, clusters
 
 
-def test_the_python_pages_examples_run(tmp_path):
+@pytest.mark.parametrize("page", [ROOT / "docs/python.md", FIXTURES / "release-0.1/python.md"], ids=["now", "0.1"])
+def test_the_python_pages_examples_run(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL), {}
+    blocks, names = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL), {}
     assert len(blocks) > 2
     for block in blocks:
         exec(block, names)

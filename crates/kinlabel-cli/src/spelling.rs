@@ -18,4 +18,3 @@ impl Spelling for Shell {
         format!("`kinlabel {name}`")
     }
 }
-

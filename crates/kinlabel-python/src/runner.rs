@@ -39,7 +39,8 @@ impl Runner {
         let preset = fields.preset.map(|name| parse_choice("preset", &name)).transpose().map_err(raise)?;
         let overrides = Overrides::parse(fields.options).map_err(raise)?;
         let config = Config::new(preset, fields.config.as_deref(), overrides).map_err(raise)?;
-        let cache = if fields.uses_cache { Cache::usual(fields.cache_dir, None).map_err(raise)? } else { Cache::default() };
+        let cache =
+            if fields.uses_cache { Cache::usual(fields.cache_dir, None).map_err(raise)? } else { Cache::default() };
         // Threads of its own, unlike the global ones, also work in a process that was forked.
         let threads = fields.threads.map_or_else(thread::available_parallelism, Ok)?;
         let run = Run::default().with_threads(threads).map_err(raise)?;

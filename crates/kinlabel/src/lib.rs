@@ -91,3 +91,8 @@ pub mod stages {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Guide;
+
+/// What the guide of each release showed must go on working.
+#[cfg(doctest)]
+#[doc = include_str!("../tests/fixtures/release-0.1/rust.md")]
+struct GuideOfRelease1;

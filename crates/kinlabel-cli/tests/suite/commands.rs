@@ -1,6 +1,6 @@
 use std::fs;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{FIXTURES, Sandbox};
 
 const CLASSIFY: &str = "classify photos --labels labels.csv --backbone tiny";
 
@@ -92,6 +92,22 @@ fn the_stages_chain_to_the_predictions_of_classify() {
             );
         }
     }
+}
+
+#[test]
+fn a_second_backbone_is_fused_as_its_features_file_is() {
+    let sandbox = Sandbox::new(100);
+    sandbox.write("photos/020-broken.png", "no picture");
+    sandbox.copy(format!("{FIXTURES}/backbones/resnet"), "other");
+    sandbox.run("embed photos --backbone other -o other.npy");
+    let probabilities = |fuse: &str| {
+        sandbox.run(&format!("{CLASSIFY} --preset paper --graph-k 9 --no-report --probabilities {fuse}"));
+        sandbox.read("kinlabel-out/probabilities.csv")
+    };
+    assert_eq!(probabilities("--fuse other"), probabilities("--fuse other.npy"));
+    assert_ne!(probabilities("--fuse other"), probabilities(""));
+    sandbox.refuses(&format!("{CLASSIFY} --fuse other"), "give --rerank");
+    sandbox.refuses("classify other.npy --labels labels.csv --rerank cprr --fuse vit-base", "no file vit-base");
 }
 
 #[test]

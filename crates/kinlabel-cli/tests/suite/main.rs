@@ -2,5 +2,6 @@
 
 mod commands;
 mod faults;
+mod release;
 mod sandbox;
 mod server;

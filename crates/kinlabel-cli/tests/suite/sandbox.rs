@@ -1,6 +1,8 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../kinlabel/tests/fixtures");
 
 pub struct Sandbox(tempfile::TempDir);
 
@@ -8,7 +10,7 @@ impl Sandbox {
     /// `photos/` has this many reddish and bluish images in turn, `labels.csv` labels four, and `tiny` is a backbone.
     pub fn new(images: u32) -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        ["photos", "tiny"].into_iter().for_each(|name| fs::create_dir(sandbox.path(name)).unwrap());
+        fs::create_dir(sandbox.path("photos")).unwrap();
         for number in 0..images {
             let pixel = |x: u32, y: u32| {
                 let (strong, faint) = (200 + (x * number + y * (number / 50)) % 50, (y * number + number / 7) % 60);
@@ -19,12 +21,7 @@ impl Sandbox {
             };
             image::RgbImage::from_fn(20, 16, pixel).save(sandbox.path(&format!("photos/{number:03}.png"))).unwrap();
         }
-        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../kinlabel/tests/fixtures/backbones/dinov2"))
-            .unwrap()
-            .flatten()
-        {
-            fs::copy(file.path(), sandbox.path("tiny").join(file.file_name())).unwrap();
-        }
+        sandbox.copy(format!("{FIXTURES}/backbones/dinov2"), "tiny");
         sandbox.write("labels.csv", "id,label\n000.png,red\n001.png,blue\n002.png,red\n003.png,blue\n");
         sandbox
     }
@@ -40,6 +37,19 @@ impl Sandbox {
     pub fn write(&self, name: &str, content: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Copies a file, or a folder with all that it holds.
+    pub fn copy(&self, from: impl AsRef<Path>, name: &str) {
+        let from = from.as_ref();
+        if from.is_dir() {
+            for entry in fs::read_dir(from).unwrap().flatten() {
+                self.copy(entry.path(), &format!("{name}/{}", entry.file_name().display()));
+            }
+        } else {
+            fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+            fs::copy(from, self.path(name)).unwrap();
+        }
     }
 
     pub fn command(&self, line: &str) -> Command {

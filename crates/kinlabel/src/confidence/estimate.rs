@@ -104,7 +104,9 @@ impl<'a> FairTests<'a> {
     fn require_enough(&self, independent: usize, labels: &Labels) -> Result<(), String> {
         let too_few = independent < FEWEST_TESTS;
         if too_few && !self.audited && self.picked > 0 {
-            return Err("picked labels are no fair test; label 50 or more items from `kinlabel suggest --random`".into());
+            return Err(
+                "picked labels are no fair test; label 50 or more items from `kinlabel suggest --random`".into()
+            );
         }
         let fair_labels = labels.labelled().count() - self.picked;
         let most_are_untested = !self.audited && 2 * self.tests.len() < fair_labels;

@@ -15,8 +15,19 @@ use crate::rerank::Rerank;
 use crate::{OptionError, Result};
 
 /// The name of an option that changes a setting. As text it is the flag without its dashes, such as `rerank-k`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 #[allow(missing_docs, reason = "`help` describes each")]
 pub enum OptionName {

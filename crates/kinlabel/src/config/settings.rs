@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Remedy, Result};
 use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
 use crate::data::{Metric, choices};
 use crate::embed::EmbedParams;
@@ -14,6 +13,7 @@ use crate::rank::RankParams;
 use crate::refine::RefineParams;
 use crate::rerank::{Rerank, RerankParams};
 use crate::umap::ProjectParams;
+use crate::{Error, Remedy, Result};
 
 /// The size of the default method's projection. The paper's has two dimensions.
 const DEFAULT_DIMENSIONS: usize = 8;
@@ -165,7 +165,8 @@ impl Settings {
 
     /// Fails for a whole number that TOML cannot hold.
     pub(super) fn to_table(&self) -> Result<toml::Table> {
-        toml::Table::try_from(self).map_err(|_| invalid!("a setting or the seed is too large; use at most {}", i64::MAX))
+        toml::Table::try_from(self)
+            .map_err(|_| invalid!("a setting or the seed is too large; use at most {}", i64::MAX))
     }
 
     /// Refuses a setting that is out of its range, or does not fit the others.

@@ -89,7 +89,8 @@ impl Input<'_> {
 
     /// The options that bring lists or a graph, and were given.
     pub(crate) fn graph_options(&self) -> Vec<&'static str> {
-        let options = [("lists", self.lists.is_some()), ("fuse", !self.fuse.is_empty()), ("edges", self.edges.is_some())];
+        let options =
+            [("lists", self.lists.is_some()), ("fuse", !self.fuse.is_empty()), ("edges", self.edges.is_some())];
         options.into_iter().filter(|(_, is_given)| *is_given).map(|(name, _)| name).collect()
     }
 }

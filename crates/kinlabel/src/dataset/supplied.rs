@@ -116,7 +116,9 @@ impl<T> Unmatched<T> {
     /// The value's row for each of the `kept` items, given that it has `rows` rows.
     fn rows_of(&self, items: &Items, kept: &[usize], rows: usize) -> Result<Vec<usize>> {
         match &self.file {
-            Some(path) => match_rows(&items.ids_of(kept), self.ids.as_deref(), rows).map_err(|error| error.in_file(path)),
+            Some(path) => {
+                match_rows(&items.ids_of(kept), self.ids.as_deref(), rows).map_err(|error| error.in_file(path))
+            }
             None => Ok(kept.to_vec()),
         }
     }

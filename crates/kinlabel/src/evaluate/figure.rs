@@ -32,7 +32,8 @@ pub fn compute(workspace: &Workspace, chosen: &Settings, truth: &Labels, trial: 
     let given = given.select(&rows);
     let store = Store::new(workspace.store.features.select(&rows)?, &workspace.store.cache);
 
-    let mut projected = Settings { seed: chosen.seed, network: chosen.network.clone(), ..Settings::preset(Preset::Paper) };
+    let mut projected =
+        Settings { seed: chosen.seed, network: chosen.network.clone(), ..Settings::preset(Preset::Paper) };
     projected.graph = GraphParams { kind: GraphKind::Knn, k: None };
     projected.rerank.method = Rerank::None;
     let unprojected = Settings { projection: Projection::None, ..projected.clone() };
@@ -65,7 +66,8 @@ pub fn map_of_hidden_layer(chain: Chain, given: &Labels) -> Result<Features<'sta
     let Chain { store, settings, run } = chain;
     store.cache.get_or(key(chain, given)?, run, || {
         let graph = chain.graph()?.get()?;
-        let gcn = network::train(Classifier::Gcn, &store.features, &graph, given, &settings.network, settings.seed, run)?;
+        let gcn =
+            network::train(Classifier::Gcn, &store.features, &graph, given, &settings.network, settings.seed, run)?;
         let hidden = Store::new(Features::from_array(gcn.hidden())?, &Cache::default());
         Chain::new(&hidden, settings, run).map().get()
     })

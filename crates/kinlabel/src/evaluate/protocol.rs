@@ -88,7 +88,8 @@ impl Protocol {
             let problem = format!("no class has more than {per_class} labelled items, so none is left to test");
             return Err(Error::usage(problem, Remedy::Lower("per-class")));
         }
-        let draw = |repeat| Trial { repeat, given: folds::per_class(labels, per_class, seed.wrapping_add(repeat as u64)) };
+        let draw =
+            |repeat| Trial { repeat, given: folds::per_class(labels, per_class, seed.wrapping_add(repeat as u64)) };
         Ok((0..self.repeats()).map(draw).collect())
     }
 

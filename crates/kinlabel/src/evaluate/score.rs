@@ -58,7 +58,8 @@ impl Score {
 }
 
 fn percent_right(confusion: &Confusion) -> f64 {
-    let right: u64 = confusion.iter().filter(|((truth, predicted), _)| truth == predicted).map(|(_, count)| count).sum();
+    let right: u64 =
+        confusion.iter().filter(|((truth, predicted), _)| truth == predicted).map(|(_, count)| count).sum();
     let tested: u64 = confusion.values().sum();
     100.0 * right as f64 / tested.max(1) as f64
 }

@@ -2,8 +2,8 @@
 
 use super::job::Job;
 use crate::Result;
-use crate::config::Command;
 use crate::confidence::{self, FittingCase};
+use crate::config::Command;
 use crate::dataset::labels::LabelSource;
 use crate::dataset::{Given, Input};
 use crate::pipeline::{Learner, Workspace};

@@ -66,7 +66,12 @@ impl Job {
             let skipped = items.name_skipped(&tally.skipped);
             let mut outputs = Outputs::default();
             features_out::write(out, &ids, first_row.len(), waiting.get_ref(), &mut outputs)?;
-            About { shard, skipped, ..embedder.about_collection(&items.ids) }.write(out, &ids, &first_row, &mut outputs)?;
+            About { shard, skipped, ..embedder.about_collection(&items.ids) }.write(
+                out,
+                &ids,
+                &first_row,
+                &mut outputs,
+            )?;
             outputs.commit()?;
             Ok(ids.len())
         })

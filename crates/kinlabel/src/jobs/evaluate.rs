@@ -114,10 +114,19 @@ impl Job {
         files
     }
 
-    fn plan<'s, 'a>(&self, study: &'s Study, dataset: &Dataset, input: &'s Input<'a>, run: &Run) -> Result<Plan<'s, 'a>> {
+    fn plan<'s, 'a>(
+        &self,
+        study: &'s Study,
+        dataset: &Dataset,
+        input: &'s Input<'a>,
+        run: &Run,
+    ) -> Result<Plan<'s, 'a>> {
         let listing = Listing::open(input, run)?;
         if dataset.labels.is_empty() {
-            return Err(Error::usage("evaluate needs the true labels", Remedy::Give(&["labels", "labels-from-folders"])));
+            return Err(Error::usage(
+                "evaluate needs the true labels",
+                Remedy::Give(&["labels", "labels-from-folders"]),
+            ));
         }
         let protocol = &study.protocol;
         let group_column = protocol.group_column.as_deref();
@@ -136,12 +145,20 @@ impl Job {
     }
 
     /// Scores settings that see the same rows. They share one workspace, and so every stage that they have in common.
-    fn score_grid(&self, plan: &Plan, grid: &[&Settings], findings: &mut Findings, task: &Task, run: &Run) -> Result<()> {
+    fn score_grid(
+        &self,
+        plan: &Plan,
+        grid: &[&Settings],
+        findings: &mut Findings,
+        task: &Task,
+        run: &Run,
+    ) -> Result<()> {
         let first = grid[0];
         let workspace = Workspace::open(plan.listing.clone(), plan.input, first, &self.cache, run)?;
         let truth = plan.truth.usable(&workspace.collection, run);
-        let trials_for =
-            |settings: &Settings| -> Result<Vec<Trial>> { plan.protocol.trials(&truth.labels, &plan.truth.column, settings.seed) };
+        let trials_for = |settings: &Settings| -> Result<Vec<Trial>> {
+            plan.protocol.trials(&truth.labels, &plan.truth.column, settings.seed)
+        };
         let features = plan.features_name(first, &findings.scores);
         for settings in grid {
             let trials = trials_for(settings)?;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::summary::{Group, Summary, Suspect};
-use crate::config::Settings;
 use crate::confidence::{self, Assessment};
+use crate::config::Settings;
 use crate::data::{ChosenBy, Collection, Labels, Prediction, Predictions, Status, Supervision};
 use crate::dataset::Given;
 use crate::model::Model;

@@ -72,14 +72,21 @@ impl Job {
 
 /// This needs no features, so nothing is embedded.
 fn random_sample(listing: &Listing, labels: &Labels, count: usize, seed: u64) -> Vec<String> {
-    let skipped: HashSet<usize> = listing.stored.iter().flat_map(|stored| &stored.skipped).map(|one| one.item).collect();
+    let skipped: HashSet<usize> =
+        listing.stored.iter().flat_map(|stored| &stored.skipped).map(|one| one.item).collect();
     let mut items = labels.unlabelled().filter(|item| !skipped.contains(item)).collect_vec();
     fastrand::Rng::with_seed(seed).shuffle(&mut items);
     items.truncate(count);
     listing.items.ids_of(&items)
 }
 
-fn most_useful(workspace: &Workspace, given: &Given, count: usize, settings: Settings, run: &Run) -> Result<Vec<String>> {
+fn most_useful(
+    workspace: &Workspace,
+    given: &Given,
+    count: usize,
+    settings: Settings,
+    run: &Run,
+) -> Result<Vec<String>> {
     let collection = &workspace.collection;
     let of_items = given.usable(collection, run);
     let of_rows = collection.by_row(&of_items);

@@ -7,8 +7,8 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::confidence::{ClassEstimate, Estimate};
 use crate::cache::Key;
+use crate::confidence::{ClassEstimate, Estimate};
 use crate::data::{Predictions, Status};
 use crate::error::first_few;
 use crate::formats::bytes;

@@ -168,7 +168,9 @@ impl<'s> Learner<'s> {
                 logistic::probabilities(directions.view(), labels, settings.baseline.logistic_c, &task)?
             }
             Inputs::Centroid { points } => baselines::centroid(points.view(), labels),
-            Inputs::Spreading { graph, points } => baselines::spreading(graph, points.view(), labels, &settings.baseline),
+            Inputs::Spreading { graph, points } => {
+                baselines::spreading(graph, points.view(), labels, &settings.baseline)
+            }
             Inputs::Poisson { graph, points } => baselines::poisson(graph, points.view(), labels, &settings.baseline),
         };
         let mut probabilities = with_every_class(probabilities, &supervision.labels);

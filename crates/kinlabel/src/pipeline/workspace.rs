@@ -26,7 +26,13 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     /// Embeds the items if they need it, and adds whatever else the `input` supplies.
-    pub fn open(listing: Listing<'a>, input: &Input<'a>, settings: &Settings, cache: &Cache, run: &Run) -> Result<Self> {
+    pub fn open(
+        listing: Listing<'a>,
+        input: &Input<'a>,
+        settings: &Settings,
+        cache: &Cache,
+        run: &Run,
+    ) -> Result<Self> {
         let Supplies { views, lists, edges, fused, fused_backbones } = Supplies::read(input, &listing.items, run)?;
         let other_backbones = fused_backbones
             .into_iter()

@@ -51,7 +51,10 @@ fn confusion_matrix(score: &Score, classes: &[String]) -> Value {
     let all = 0..classes.len() as u32;
     let shown = all.k_largest_by_key(MOST_CLASSES, |&class| mistakes[class as usize]).sorted().collect_vec();
     let place = |class: &u32| shown.binary_search(class).ok();
-    let cells = score.confusion.iter().filter_map(|((truth, predicted), count)| Some((place(truth)?, place(predicted)?, count)));
+    let cells = score
+        .confusion
+        .iter()
+        .filter_map(|((truth, predicted), count)| Some((place(truth)?, place(predicted)?, count)));
     let names = shown.iter().map(|&class| &classes[class as usize]);
     json!({ "score": score, "classes": names.collect_vec(), "cells": cells.collect_vec() })
 }

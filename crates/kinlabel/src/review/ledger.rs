@@ -137,7 +137,8 @@ impl Ledger {
     }
 
     fn writable_file(&self, items: &Items) -> Result<LabelFile<'_>> {
-        let changed = || invalid!("{} can no longer be rewritten faithfully; save it as UTF-8 CSV", self.path().display());
+        let changed =
+            || invalid!("{} can no longer be rewritten faithfully; save it as UTF-8 CSV", self.path().display());
         self.file(items)?.ok_or_else(changed)
     }
 

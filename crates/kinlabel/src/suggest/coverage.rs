@@ -51,7 +51,8 @@ pub fn most_useful(
     let mut coverage = Coverage::new(&convolved.select(&candidates)?, weights, facilities, &chain.run.part())?;
     coverage.cover_by(&similarities_to_nearest(&convolved, &candidates, &labelled, &task)?);
 
-    let most_typical_of = |cell: Vec<usize>| most_typical(&cell.iter().map(|&at| candidates[at]).collect_vec(), &points);
+    let most_typical_of =
+        |cell: Vec<usize>| most_typical(&cell.iter().map(|&at| candidates[at]).collect_vec(), &points);
     Ok(coverage.choose(count).into_iter().map(most_typical_of).collect())
 }
 
@@ -116,7 +117,8 @@ impl Coverage {
 
     /// What choosing a candidate would add, as bits. Gains are not negative, so those order as they do.
     fn gain(&self, candidate: usize) -> u32 {
-        let of_one = |(other, similarity): (usize, f32)| self.weights[other] * (similarity - self.covered[other]).max(0.0);
+        let of_one =
+            |(other, similarity): (usize, f32)| self.weights[other] * (similarity - self.covered[other]).max(0.0);
         self.reached_by(candidate).map(of_one).sum::<f32>().abs().to_bits()
     }
 

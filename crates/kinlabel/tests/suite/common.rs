@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use kinlabel::{Classification, Features, Job, LabelSource};
+use kinlabel::{Base, Classification, Features, Job, LabelSource};
 use proptest::test_runner::{Config, RngSeed};
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -31,7 +31,7 @@ pub fn job(options: &str) -> Job {
     let options = options.split_whitespace().map(|option| option.split_once('=').unwrap());
     options.fold(Job::default(), |mut job, (name, value)| match name {
         "preset" => {
-            job.choices.preset = Some(value.parse().unwrap());
+            job.config.base = Base::Preset(value.parse().unwrap());
             job
         }
         _ => job.option(name, value),

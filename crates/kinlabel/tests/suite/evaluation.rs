@@ -1,5 +1,7 @@
+use std::sync::{Arc, Mutex};
+
 use itertools::Itertools;
-use kinlabel::{Cache, Dataset, Job, LabelSource, Protocol, Study};
+use kinlabel::{Cache, Dataset, Error, Job, LabelSource, Observer, Protocol, Run, Study};
 
 use crate::common::{accuracy, classify, clusters, first_labels, job, write};
 
@@ -8,7 +10,7 @@ fn study(spread: f32, centres: usize, labels: LabelSource, protocol: Protocol) -
         name: Some("blobs".into()),
         inputs: vec![clusters(240, centres, spread, 1).into()],
         labels,
-        options: Vec::new(),
+        ..Dataset::default()
     };
     Study { datasets: vec![dataset], protocol, ..Study::default() }
 }
@@ -30,14 +32,14 @@ fn a_score_is_the_mean_of_classifying_from_each_fold() {
 }
 
 #[test]
-fn a_grid_writes_every_table_and_resumes_from_the_cache() {
+fn a_grid_writes_every_table() {
     let folder = tempfile::tempdir().unwrap();
     let job = Job {
         cache: Cache::new(&folder),
         ..job("preset=paper classifier=sgc,logistic projection=none,umap rerank=none,cprr")
     };
     let study = study(1.5, 4, first_labels(240, 4, 240), folds(3));
-    let first = job.evaluate(&study, Some(folder.path()), true).unwrap();
+    job.evaluate(&study, Some(folder.path()), true).unwrap();
     let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
     let lines = read("results.csv").lines().map(|line| line.split(',').take(7).join(",")).collect_vec();
     assert_eq!((lines.len(), lines[0].as_str()), (6, "dataset,features,classifier,graph,projection,rerank,refine"));
@@ -47,9 +49,68 @@ fn a_grid_writes_every_table_and_resumes_from_the_cache() {
             && read("tables.tex").contains("\\textbf")
             && read("figure2.svg").matches("h0").count() == 720
     );
-    let entries = job.cache.usage().entries;
-    assert_eq!(job.evaluate(&study, None, false).unwrap().scores, first.scores);
-    assert_eq!(job.cache.usage().entries, entries);
+}
+
+/// Counts the trials that end, and cancels the run after `limit` of them.
+struct TrialCounter {
+    limit: u64,
+    state: Mutex<CounterState>,
+}
+
+#[derive(Default)]
+struct CounterState {
+    open_tasks: Vec<String>,
+    started_tasks: Vec<String>,
+    trials: u64,
+}
+
+impl Observer for TrialCounter {
+    fn started(&self, task: &str, _: u64) {
+        let mut state = self.state.lock().unwrap();
+        state.open_tasks.push(task.into());
+        state.started_tasks.push(task.into());
+    }
+
+    fn advanced(&self, steps: u64) {
+        let mut state = self.state.lock().unwrap();
+        if state.open_tasks.last().unwrap() == "trials" {
+            state.trials += steps;
+        }
+    }
+
+    fn finished(&self) {
+        self.state.lock().unwrap().open_tasks.pop();
+    }
+
+    fn cancelled(&self) -> bool {
+        self.state.lock().unwrap().trials >= self.limit
+    }
+}
+
+#[test]
+fn a_stopped_grid_runs_only_the_trials_that_it_lacks() {
+    let study = study(1.5, 4, first_labels(240, 4, 240), folds(5));
+    let grid = job("preset=paper classifier=sgc,logistic");
+    let folder = tempfile::tempdir().unwrap();
+    let run_until = |limit| {
+        let counter = Arc::new(TrialCounter { limit, state: Mutex::default() });
+        // With one thread, no trial is under way when the run stops.
+        let run = Run::default().with_threads(1.try_into().unwrap()).unwrap().with_observer(counter.clone());
+        let result = Job { cache: Cache::new(&folder), run, ..grid.clone() }.evaluate(&study, None, false);
+        let state = std::mem::take(&mut *counter.state.lock().unwrap());
+        (result.map(|found| found.scores), state)
+    };
+    let expected = grid.evaluate(&study, None, false).unwrap().scores;
+
+    let (stopped, first) = run_until(3);
+    assert!(matches!(stopped, Err(Error::Cancelled)) && first.trials == 3);
+    assert!(first.started_tasks.contains(&"project".into()));
+    let (resumed, second) = run_until(u64::MAX);
+    assert_eq!((resumed.unwrap(), second.trials), (expected.clone(), 7));
+    assert!(!second.started_tasks.contains(&"project".into()));
+    let (repeated, third) = run_until(u64::MAX);
+    assert_eq!((repeated.unwrap(), third.trials), (expected, 0));
+    assert_eq!(third.started_tasks, ["read", "labels", "evaluate"]);
 }
 
 #[test]

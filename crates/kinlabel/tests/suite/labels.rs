@@ -1,12 +1,12 @@
 use itertools::Itertools;
-use kinlabel::{Destination, Input, Items, Job, LabelRows, LabelSource, Result, Status};
+use kinlabel::{Destination, Input, ItemsFrom, Job, LabelRows, LabelSource, Result, Status};
 
 use crate::common::{assert_refused, clusters, write};
 
 const IDS: [&str; 6] = ["a/café.jpg", "a/one.jpg", "b/one.jpg", "b/two.png", "=1+1.jpg", "c/last.jpg"];
 
 fn input() -> Input<'static> {
-    Items::Array(clusters(6, 2, 0.1, 1), Some(IDS.map(String::from).into())).into()
+    ItemsFrom::Array(clusters(6, 2, 0.1, 1), Some(IDS.map(String::from).into())).into()
 }
 
 /// Each item's given label, or a dash.

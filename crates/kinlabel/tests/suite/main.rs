@@ -3,7 +3,9 @@
 mod assessment;
 mod backbones;
 mod caching;
+mod collections;
 mod common;
+mod config;
 mod evaluation;
 mod labels;
 mod model;
@@ -12,3 +14,4 @@ mod neighbors;
 mod pipeline;
 mod rerank;
 mod review;
+mod supplied;

@@ -1,10 +1,10 @@
 use itertools::Itertools;
-use kinlabel::settings::{Classifier, Rerank, VariantNames};
-use kinlabel::{Cache, Destination, Features, Job, LabelSource, Run, Status};
+use kinlabel::settings::{Classifier, RankParams, Rerank, VariantNames};
+use kinlabel::{Cache, Destination, Error, ErrorKind, Features, Job, LabelSource, Run, Settings, Status, stages};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::common::{accuracy, assert_refused, classify, clusters, first_labels, job, seeded};
+use crate::common::{accuracy, classify, clusters, first_labels, job, seeded};
 
 /// Every classifier and every re-ranker, so that one added later is covered at once.
 fn every_method() -> Vec<String> {
@@ -104,12 +104,15 @@ fn a_piece_that_no_label_reaches_is_unsure_with_any_classifier() {
 }
 
 #[test]
-fn an_option_without_effect_is_refused() {
-    let attempt = |options| job(options).classify(&clusters(9, 2, 0.1, 1).into(), &first_labels(9, 2, 2), None);
-    assert_refused(attempt("rerank-k=5"), &["--rerank-k", "no effect"]);
-    assert_refused(attempt("classifier=logistic graph=knn"), &["--graph", "no effect"]);
-    assert_refused(attempt("backbone=vit-base"), &["--backbone", "features"]);
-    assert_refused(attempt("network.dropout=2"), &["network.dropout is 2"]);
+fn work_that_cannot_fit_in_memory_is_refused_before_it_starts() {
+    // These lists would take 36 terabytes.
+    const ITEMS: usize = 3_000_000;
+    let features = Features::new(vec![1.0; ITEMS], 1).unwrap();
+    let settings = Settings::default();
+    let params = RankParams { depth: ITEMS, ..settings.rank };
+    let error = stages::rank(&features, &params, &settings.search, &Run::default()).unwrap_err();
+    assert!(matches!(error, Error::OutOfMemory { needed: 36_000_000_000_000, .. }), "{error}");
+    assert_eq!(error.kind(), ErrorKind::System);
 }
 
 proptest! {
