@@ -1,56 +1,84 @@
+//! Sparse matrices in compressed sparse row (CSR) form.
+
 use std::ops::Range;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// A sparse matrix in compressed rows.
+/// Rows that one thread builds at a time.
+const ROWS_PER_TASK: usize = 256;
+
+/// A sparse matrix in compressed rows. It does not record its number of columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sparse<T = f32> {
+    /// Row i has the entries from `offsets[i]` up to `offsets[i + 1]`.
     offsets: Vec<usize>,
     columns: Vec<u32>,
     values: Vec<T>,
 }
 
 impl<T: Copy + Default> Sparse<T> {
-    pub fn from_rows(rows: impl IntoIterator<Item = impl IntoIterator<Item = (u32, T)>>) -> Self {
-        let (mut offsets, mut entries) = (vec![0], (Vec::new(), Vec::new()));
-        for row in rows {
-            entries.extend(row);
-            offsets.push(entries.0.len());
-        }
-        Self { offsets, columns: entries.0, values: entries.1 }
+    fn without_rows() -> Self {
+        Self { offsets: vec![0], columns: Vec::new(), values: Vec::new() }
     }
 
-    /// The same as [`Self::from_rows`], on every thread.
+    /// Takes each row as `(column, value)` entries, and keeps their order.
+    pub fn from_rows(rows: impl IntoIterator<Item = impl IntoIterator<Item = (u32, T)>>) -> Self {
+        let mut offsets = vec![0];
+        // Extending a pair of vectors unzips the entries, and reserves room in both.
+        let mut unzipped = (Vec::new(), Vec::new());
+        for row in rows {
+            unzipped.extend(row);
+            offsets.push(unzipped.0.len());
+        }
+        let (columns, values) = unzipped;
+        Self { offsets, columns, values }
+    }
+
+    /// The same as [`Self::from_rows`] over `row(0)` to `row(rows - 1)`, on every thread.
     pub fn in_parallel<Row: IntoIterator<Item = (u32, T)>>(rows: usize, row: impl Fn(usize) -> Row + Sync) -> Self
     where
         T: Send,
     {
-        let part = |first: usize| Self::from_rows((first..rows.min(first + 256)).map(&row));
-        let mut whole = Self { offsets: vec![0], columns: Vec::new(), values: Vec::new() };
-        for part in (0..rows).into_par_iter().step_by(256).map(part).collect::<Vec<_>>() {
-            whole.offsets.extend(part.offsets[1..].iter().map(|offset| offset + whole.columns.len()));
-            whole.columns.extend(part.columns);
-            whole.values.extend(part.values);
+        let part_from = |first: usize| Self::from_rows((first..rows.min(first + ROWS_PER_TASK)).map(&row));
+        let parts: Vec<Self> = (0..rows).into_par_iter().step_by(ROWS_PER_TASK).map(part_from).collect();
+        let mut whole = Self::without_rows();
+        for part in parts {
+            whole.append(part);
         }
         whole
     }
 
-    /// Sorts `(row, column, value)` entries into rows by counting; a row keeps the order of its entries.
+    fn append(&mut self, below: Self) {
+        let start = self.len();
+        self.offsets.extend(below.offsets[1..].iter().map(|offset| start + offset));
+        self.columns.extend(below.columns);
+        self.values.extend(below.values);
+    }
+
+    /// Puts `(row, column, value)` entries into rows by a counting sort. A row keeps the order of its entries.
     pub fn from_entries(rows: usize, entries: impl Iterator<Item = (u32, u32, T)> + Clone) -> Self {
+        // `entries` is often a `flat_map`, which `for_each` runs as nested loops and `for` cannot.
         let mut offsets = vec![0; rows + 1];
         entries.clone().for_each(|(row, ..)| offsets[row as usize + 1] += 1);
-        (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
-        let (mut columns, mut values) = (vec![0; offsets[rows]], vec![T::default(); offsets[rows]]);
-        let mut next = offsets.clone();
+        for row in 0..rows {
+            offsets[row + 1] += offsets[row];
+        }
+
+        let mut columns = vec![0; offsets[rows]];
+        let mut values = vec![T::default(); offsets[rows]];
+        let mut next_free = offsets.clone();
         entries.for_each(|(row, column, value)| {
-            let at = &mut next[row as usize];
-            (columns[*at], values[*at]) = (column, value);
+            let at = &mut next_free[row as usize];
+            columns[*at] = column;
+            values[*at] = value;
             *at += 1;
         });
         Self { offsets, columns, values }
     }
 
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -67,21 +95,25 @@ impl<T: Copy + Default> Sparse<T> {
         self.offsets[row]..self.offsets[row + 1]
     }
 
+    /// The columns of a row's entries.
     #[inline]
     pub fn columns(&self, row: usize) -> &[u32] {
         &self.columns[self.span(row)]
     }
 
+    /// The values of a row's entries.
     #[inline]
     pub fn values(&self, row: usize) -> &[T] {
         &self.values[self.span(row)]
     }
 
+    /// A row's `(column, value)` entries.
     #[inline]
     pub fn row(&self, row: usize) -> impl Iterator<Item = (u32, T)> + Clone + '_ {
         self.columns(row).iter().copied().zip(self.values(row).iter().copied())
     }
 
+    /// Every `(row, column, value)` entry, row by row.
     pub fn entries(&self) -> impl Iterator<Item = (u32, u32, T)> + Clone + '_ {
         (0..self.rows()).flat_map(|row| self.row(row).map(move |(column, value)| (row as u32, column, value)))
     }
@@ -91,36 +123,54 @@ impl<T: Copy + Default> Sparse<T> {
         Self::from_entries(columns, self.entries().map(|(row, column, value)| (column, row, value)))
     }
 
-    /// The given rows of a square matrix, each in order of column, with the items numbered by their place in `order`.
-    /// Columns that are not in `order` are dropped.
+    /// A square matrix with row and column `order[i]` renumbered as i, and each row in order of column.
+    /// Rows and columns that are not in `order` are dropped.
     pub fn reordered(&self, order: &[u32]) -> Self {
-        let mut place = vec![u32::MAX; self.rows()];
-        (0u32..).zip(order).for_each(|(new, &old)| place[old as usize] = new);
-        let entries = (0u32..).zip(order).flat_map(|(new, &old)| self.row(old as usize).map(move |entry| (new, entry)));
-        let swapped = entries.map(|(row, (column, value))| (place[column as usize], row, value));
-        Self::from_entries(order.len(), swapped.filter(|entry| entry.0 != u32::MAX)).transposed(order.len())
+        const DROPPED: u32 = u32::MAX;
+        let mut new_index = vec![DROPPED; self.rows()];
+        for (new, &old) in (0..).zip(order) {
+            new_index[old as usize] = new;
+        }
+        // Going by way of the transpose sorts each row.
+        let new_index = &new_index;
+        let transposed_entries = (0u32..).zip(order).flat_map(|(row, &old_row)| {
+            self.row(old_row as usize).map(move |(column, value)| (new_index[column as usize], row, value))
+        });
+        let kept = transposed_entries.filter(|&(column, ..)| column != DROPPED);
+        Self::from_entries(order.len(), kept).transposed(order.len())
     }
 
     /// Every item of a square matrix, in an order in which neighbours end up close.
     ///
-    /// An item follows once several earlier ones link to it, so a cluster is finished before a stray edge leads out.
+    /// This is a breadth-first search that takes an item only once several earlier ones link to it, so a cluster is
+    /// finished before a stray edge leads out of it.
     pub fn walk(&self) -> Vec<u32> {
-        const ENOUGH: u8 = 4;
-        let (mut links, mut order) = (vec![0; self.rows()], Vec::with_capacity(self.rows()));
-        let (mut waiting, mut next): (Vec<u32>, _) = ((0..self.rows() as u32).rev().collect(), 0);
-        while let Some(start) = waiting.pop() {
-            if std::mem::replace(&mut links[start as usize], ENOUGH) < ENOUGH {
+        const LINKS_NEEDED: u8 = 4;
+        // For each item, the links to it so far. It stays at `LINKS_NEEDED` once the item is in the order.
+        let mut links = vec![0; self.rows()];
+        let mut order = Vec::with_capacity(self.rows());
+        let mut visited = 0;
+        // When the search runs dry, it goes on from the item last linked to, or else from the smallest one left.
+        let mut restarts: Vec<u32> = (0..self.rows() as u32).rev().collect();
+        while let Some(start) = restarts.pop() {
+            if links[start as usize] < LINKS_NEEDED {
+                links[start as usize] = LINKS_NEEDED;
                 order.push(start);
             }
-            while let Some(&item) = order.get(next) {
-                for &other in self.columns(item as usize) {
-                    let count = &mut links[other as usize];
-                    if *count < ENOUGH {
-                        *count += 1;
-                        if *count == ENOUGH { &mut order } else { &mut waiting }.push(other);
+            while let Some(&item) = order.get(visited) {
+                visited += 1;
+                for &neighbor in self.columns(item as usize) {
+                    let count = &mut links[neighbor as usize];
+                    if *count == LINKS_NEEDED {
+                        continue;
+                    }
+                    *count += 1;
+                    if *count == LINKS_NEEDED {
+                        order.push(neighbor);
+                    } else {
+                        restarts.push(neighbor);
                     }
                 }
-                next += 1;
             }
         }
         order
@@ -129,49 +179,57 @@ impl<T: Copy + Default> Sparse<T> {
     /// The same pattern with the values `value(row, column, old value)`.
     pub fn map<U>(&self, mut value: impl FnMut(usize, usize, T) -> U) -> Sparse<U> {
         let mut values = Vec::with_capacity(self.len());
-        self.entries().for_each(|(row, column, old)| values.push(value(row as usize, column as usize, old)));
+        for row in 0..self.rows() {
+            values.extend(self.row(row).map(|(column, old)| value(row, column as usize, old)));
+        }
         Sparse { offsets: self.offsets.clone(), columns: self.columns.clone(), values }
     }
 }
 
+/// Operations on the adjacency matrix A of a graph. D is the diagonal matrix of A's row sums.
 impl Sparse {
+    /// The diagonal of D.
     pub fn row_sums(&self) -> Vec<f32> {
         (0..self.rows()).map(|row| self.values(row).iter().sum()).collect()
     }
 
-    /// Each row scaled to sum to 1: a product with it takes the mean of an item's neighbours.
+    /// D⁻¹ A, whose rows sum to 1: a product with it takes the mean of an item's neighbours.
     pub fn averaging(&self) -> Self {
         let sums = self.row_sums();
         self.map(|row, _, value| value / sums[row])
     }
 
-    /// Entry (i, j) divided by the root of the sums of rows i and j.
+    /// D^(-1/2) A D^(-1/2). An entry that points to an empty row becomes 0.
     pub fn symmetrically_normalized(&self) -> Self {
         let roots: Vec<f32> = self.row_sums().into_iter().map(f32::sqrt).collect();
         self.map(|row, column, value| if roots[column] > 0.0 { value / roots[row] / roots[column] } else { 0.0 })
     }
 
-    /// A square matrix without a diagonal, plus the identity.
+    /// A + I, for an A without a diagonal. Rows that were in order of column stay so.
     pub fn with_loops(&self) -> Self {
-        let row = |row: usize| itertools::Itertools::merge_by(self.row(row), [(row as u32, 1.0)], |a, b| a.0 <= b.0);
-        Self::from_rows((0..self.rows()).map(row))
+        let with_loop = |row: usize| self.row(row).merge_by([(row as u32, 1.0)], |(a, _), (b, _)| a <= b);
+        Self::from_rows((0..self.rows()).map(with_loop))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
-
     use super::*;
 
     #[test]
     fn a_walk_has_each_item_once_and_keeps_clusters_together() {
         // Five interleaved cliques, with a stray edge from each item.
-        let row =
-            |item: u32| (0..200).filter(move |other| other % 5 == item % 5 || other ^ 1 == item).map(|id| (id, ()));
+        let linked = |item: u32, other: u32| other % 5 == item % 5 || other ^ 1 == item;
+        let row = |item| (0..200).filter(move |&other| linked(item, other)).map(|other| (other, ()));
         let order = Sparse::from_rows((0..200).map(row)).walk();
         assert!(order.iter().copied().sorted().eq(0..200));
-        let changes = order.iter().tuple_windows().filter(|&(a, b)| a % 5 != b % 5).count();
-        assert!(changes < 20, "{changes}");
+        let changes_of_clique = order.iter().tuple_windows().filter(|&(a, b)| a % 5 != b % 5).count();
+        assert!(changes_of_clique < 20, "{changes_of_clique}");
+    }
+
+    #[test]
+    fn reordering_renumbers_sorts_and_drops() {
+        let matrix = Sparse::from_rows([vec![(0, 1), (1, 2), (2, 3)], vec![(0, 4)], vec![(0, 5), (1, 6)]]);
+        assert_eq!(matrix.reordered(&[2, 0]), Sparse::from_rows([vec![(1, 5)], vec![(0, 3), (1, 1)]]));
     }
 }
