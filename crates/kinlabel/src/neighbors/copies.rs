@@ -3,76 +3,94 @@
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
+use kinlabel_kernels::vectorized;
+
 use crate::data::{Features, Sparse};
 
-/// The items, grouped by their features.
+/// The items, in groups whose features are the same bit for bit.
 pub struct Copies {
-    /// The first item of each group, in order.
+    /// The first item of each group, in increasing order.
     pub firsts: Vec<u32>,
+    /// Each item's group, as an index into `firsts`.
     pub group_of: Vec<u32>,
 }
-
-struct Row<'a>(&'a [u32]);
-
-impl Hash for Row<'_> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        // A weighted sum reads the row at the speed of memory; equality is checked in full.
-        let weighted = |(bits, at): (&u32, u32)| (bits ^ (bits >> 15)).wrapping_mul(at.wrapping_mul(0x9e37_79b2) | 1);
-        hasher.write_u32(kinlabel_kernels::vectorized(
-            #[inline(always)]
-            || self.0.iter().zip(1..).map(weighted).fold(0, u32::wrapping_add),
-        ));
-    }
-}
-
-impl PartialEq for Row<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl Eq for Row<'_> {}
 
 impl Copies {
     /// Each item in a group of its own.
     pub fn none(items: usize) -> Self {
-        Self { firsts: (0..items as u32).collect(), group_of: (0..items as u32).collect() }
+        let all: Vec<u32> = (0..items as u32).collect();
+        Self { firsts: all.clone(), group_of: all }
     }
 
+    /// Groups the rows of `features`.
     pub fn find(features: &Features) -> Self {
-        let (mut groups, mut firsts) = (HashMap::with_capacity(features.items()), Vec::new());
-        let group = |item: usize| {
-            *groups.entry(Row(bytemuck::cast_slice(features.row(item)))).or_insert_with(|| {
+        let mut groups = HashMap::with_capacity(features.items());
+        let mut firsts = Vec::new();
+        let mut group_of = Vec::with_capacity(features.items());
+        for item in 0..features.items() {
+            let row = RowBits(bytemuck::cast_slice(features.row(item)));
+            let new_group = firsts.len() as u32;
+            let group = *groups.entry(row).or_insert(new_group);
+            if group == new_group {
                 firsts.push(item as u32);
-                firsts.len() as u32 - 1
-            })
-        };
-        let group_of = (0..features.items()).map(group).collect();
+            }
+            group_of.push(group);
+        }
         Self { firsts, group_of }
     }
 
-    /// Turns lists of `width` firsts, one for each group, into lists of `k` for every item.
+    /// Turns lists of `width` firsts, one list for each group, into lists of `k` for every item.
     ///
-    /// An item lists the copies that follow it, in a ring, so that no copy is in thousands of lists.
+    /// An item lists its own group, then the groups in that group's list. Within each it begins at its own id and
+    /// wraps round, so that no copy is in thousands of lists.
     pub fn expand(&self, lists: Vec<u32>, width: usize, k: usize) -> Vec<u32> {
-        if self.firsts.len() == self.group_of.len() {
+        let items = self.group_of.len();
+        if self.firsts.len() == items {
             return lists;
         }
-        let members = Sparse::from_entries(
-            self.firsts.len(),
-            self.group_of.iter().zip(0..).map(|(&group, item)| (group, item, ())),
-        );
-        let mut expanded = Vec::with_capacity(self.group_of.len() * k);
-        for (item, &group) in (0u32..).zip(&self.group_of) {
-            let ring = |group: u32| {
-                let members = members.columns(group as usize);
-                let (before, after) = members.split_at(members.partition_point(|&member| member < item));
-                after.iter().chain(before)
-            };
-            let others = lists[group as usize * width..][..width].iter().map(|&first| self.group_of[first as usize]);
-            expanded
-                .extend(std::iter::once(group).chain(others.filter(|&other| other != group)).flat_map(ring).take(k));
+        let entries = self.group_of.iter().zip(0..).map(|(&group, item)| (group, item, ()));
+        let members = Sparse::from_entries(self.firsts.len(), entries);
+
+        let mut expanded = Vec::with_capacity(items * k);
+        for (item, &own_group) in (0u32..).zip(&self.group_of) {
+            let list = &lists[own_group as usize * width..][..width];
+            let listed_groups = list.iter().map(|&first| self.group_of[first as usize]);
+            let groups = std::iter::once(own_group).chain(listed_groups.filter(|&group| group != own_group));
+            let neighbors = groups.flat_map(|group| rotated(members.columns(group as usize), item));
+            expanded.extend(neighbors.take(k));
         }
         expanded
     }
+}
+
+/// The ids from `start` up, then those below it.
+fn rotated(sorted_ids: &[u32], start: u32) -> impl Iterator<Item = &u32> {
+    let (below, from_start) = sorted_ids.split_at(sorted_ids.partition_point(|&id| id < start));
+    from_start.iter().chain(below)
+}
+
+/// A row of features as the key of a hash map.
+#[derive(PartialEq, Eq)]
+struct RowBits<'a>(&'a [u32]);
+
+impl Hash for RowBits<'_> {
+    /// A weighted sum reads the row at the speed of memory. Equality is then checked in full.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let checksum = vectorized(
+            #[inline(always)]
+            || self.0.iter().zip(1..).map(|(&bits, position)| weighted(bits, position)).fold(0, u32::wrapping_add),
+        );
+        hasher.write_u32(checksum);
+    }
+}
+
+/// One value's term in the checksum of a row.
+#[inline(always)]
+fn weighted(bits: u32, position: u32) -> u32 {
+    /// About 2^32 over the golden ratio, which spreads the weights of consecutive positions.
+    const WEIGHT_STEP: u32 = 0x9e37_79b2;
+    // A round number differs from another only in its high bits, which a product would mostly push out.
+    let mixed = bits ^ (bits >> 15);
+    let odd_weight = position.wrapping_mul(WEIGHT_STEP) | 1;
+    mixed.wrapping_mul(odd_weight)
 }

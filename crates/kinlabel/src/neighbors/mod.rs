@@ -1,11 +1,18 @@
 //! Nearest neighbours, shared by the projection, the ranked lists and the graphs.
+//!
+//! [`Neighbors::find`] chooses the search: a k-d tree in few dimensions, a comparison of all pairs among few items,
+//! and otherwise an approximate search through an inverted file.
 
 mod approximate;
-mod clusters;
+mod block;
 mod copies;
 pub(crate) mod exact;
 mod fuzzy;
+mod inverted;
+mod kmeans;
+mod params;
 mod points;
+mod reorder;
 mod tree;
 
 use rayon::prelude::*;
@@ -13,94 +20,71 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::copies::Copies;
 pub(crate) use self::fuzzy::{fuzzy_graph, memberships};
+pub use self::params::SearchParams;
 pub(crate) use self::points::Points;
+pub(crate) use self::reorder::rows_in_order;
 use crate::data::{Features, Metric, RankedLists};
-use crate::error::require;
 use crate::{Result, Run};
 
-/// When neighbours may be approximate, and how good they must then be.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SearchParams {
-    /// Up to this many items, and in up to four dimensions at any size, the search is exact.
-    pub exact_up_to: usize,
-    /// The share of true neighbours that an approximate search aims to find.
-    pub recall: f32,
-}
-
-impl Default for SearchParams {
-    fn default() -> Self {
-        Self { exact_up_to: 12_000, recall: 0.98 }
-    }
-}
-
-impl SearchParams {
-    pub(crate) fn check(&self) -> Result<()> {
-        require!(
-            self.recall > 0.0 && self.recall <= 1.0,
-            "search.recall is {}; use a share above 0, up to 1",
-            self.recall
-        );
-        Ok(())
-    }
-}
-
-struct Found {
-    ids: Vec<u32>,
-    /// As measured on a sample, if the search was approximate.
-    recall: Option<f32>,
-}
+/// With no more than this many items for each neighbour wanted, an approximate search has too few to leave out.
+const MIN_ITEMS_PER_NEIGHBOR: usize = 8;
 
 /// Each item's nearest items, itself first.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Neighbors {
     pub lists: RankedLists,
+    /// The fraction of the true neighbours of a sample that were found, if the search was approximate.
     pub recall: Option<f32>,
 }
 
 impl Neighbors {
-    /// `k` must not exceed the number of items.
+    /// The `k` nearest items of each, by distance and then by id. `k` must be from 1 to the number of items.
+    ///
+    /// # Errors
+    /// Only if the run is cancelled.
     pub fn find(features: &Features, metric: Metric, k: usize, params: &SearchParams, run: &Run) -> Result<Self> {
-        let (points, items) = (Points::new(features, metric), features.items());
-        let exactly = |items: &[u32], k| {
-            let ids =
-                exact::search(&exact::blocks(&points, items), &points, items, k, &run.task("neighbours", items.len()))?;
-            Ok::<_, crate::Error>(Found { ids, recall: None })
-        };
-        let mut found = if points.dimensions() <= tree::MOST_DIMENSIONS {
-            Found { ids: tree::search(&points, k, &run.task("neighbours", items))?, recall: None }
-        } else if items <= params.exact_up_to {
-            exactly(&(0..items as u32).collect::<Vec<_>>(), k)?
-        } else {
-            let copies = Copies::find(features);
-            let (firsts, width) = (&copies.firsts, k.min(copies.firsts.len()));
-            let found = match firsts.len() > params.exact_up_to.max(8 * k) {
-                true => approximate::search(&points, firsts, width, params.recall, 0, run)?,
-                false => exactly(firsts, width)?,
-            };
-            Found { ids: copies.expand(found.ids, width, k), ..found }
-        };
-        found.ids.par_chunks_mut(k).enumerate().for_each(|(item, list)| RankedLists::put_first(list, item as u32));
-        Ok(Self { lists: RankedLists::trusted(found.ids, k), recall: found.recall })
+        let points = Points::new(features, metric);
+        let items = features.items();
+        if points.dimensions() <= tree::MAX_DIMENSIONS {
+            let ids = tree::search(&points, k, &run.task("neighbours", items))?;
+            return Ok(Self::new(ids, k, None));
+        }
+        if items <= params.exact_up_to {
+            let all: Vec<u32> = (0..items as u32).collect();
+            return Ok(Self::new(search_all_pairs(&points, &all, k, run)?, k, None));
+        }
+
+        // Identical rows would all fall into one cluster, so only one of each is searched.
+        let copies = Copies::find(features);
+        let distinct = &copies.firsts;
+        let width = k.min(distinct.len());
+        if distinct.len() <= params.exact_up_to.max(MIN_ITEMS_PER_NEIGHBOR * k) {
+            let ids = search_all_pairs(&points, distinct, width, run)?;
+            return Ok(Self::new(copies.expand(ids, width, k), k, None));
+        }
+        let found = approximate::search(&points, distinct, width, params.recall, run)?;
+        Ok(Self::new(copies.expand(found.ids, width, k), k, Some(found.recall)))
     }
 
+    /// Puts each item first in its own list, which a copy or a rounding error can keep it from being.
+    fn new(mut ids: Vec<u32>, k: usize, recall: Option<f32>) -> Self {
+        ids.par_chunks_mut(k).enumerate().for_each(|(item, list)| RankedLists::put_first(list, item as u32));
+        Self { lists: RankedLists::trusted(ids, k), recall }
+    }
+
+    /// Tells the user the recall, if the search was approximate.
     pub fn report(&self, params: &SearchParams, run: &Run) {
-        if let Some(recall) = self.recall {
-            let short = if recall < params.recall {
-                ", which is the most that a bounded search finds in these features"
-            } else {
-                ""
-            };
-            run.notice(format!(
-                "neighbours are approximate: a sample has {:.1}% of its true ones{short}",
-                100.0 * recall
-            ));
+        let Some(recall) = self.recall else { return };
+        let mut notice = format!("neighbours are approximate: a sample has {:.1}% of its true ones", 100.0 * recall);
+        if recall < params.recall {
+            notice.push_str(", which is the most that a bounded search finds in these features");
         }
+        run.notice(notice);
     }
 }
 
-/// The rows of `values` in the given order, so that threads can fill them in that order.
-pub(crate) fn rows_in_order<T>(values: &mut [T], width: usize, order: impl Iterator<Item = u32>) -> Vec<&mut [T]> {
-    let mut rows: Vec<&mut [T]> = values.chunks_mut(width).collect();
-    order.map(|row| std::mem::take(&mut rows[row as usize])).collect()
+/// For each of `items`, its `k` nearest among them.
+fn search_all_pairs(points: &Points, items: &[u32], k: usize, run: &Run) -> Result<Vec<u32>> {
+    let candidates = exact::blocks(points, items);
+    exact::search(&candidates, points, items, k, &run.task("neighbours", items.len()))
 }

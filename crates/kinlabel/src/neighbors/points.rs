@@ -1,153 +1,159 @@
 //! Features as points whose squared distances are safe to take by matrix products.
+//!
+//! Such a product computes |x|² - 2 x·y + |y|², which overflows if the features are huge and cancels if they lie far
+//! from the origin. So the points are scaled and centred as they are read.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use itertools::izip;
+use kinlabel_kernels::{factor, rows, vectorized};
+use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
 use crate::data::{Features, Metric, RankedLists};
-use kinlabel_kernels::dense::Packed;
-use kinlabel_kernels::top::Nearest;
-use kinlabel_kernels::{factor, rows, vectorized};
+
+/// The centre is the median of this many points.
+const CENTRE_SAMPLE: usize = 63;
+// The least work that is handed to a thread.
+const VALUES_PER_TASK: usize = 1 << 16;
+const ROWS_PER_TASK: usize = 256;
+const DISTANCES_PER_TASK: usize = 1024;
 
 /// The features scaled, to unit length for the cosine, and moved near the origin. No copy is kept.
 pub struct Points<'a> {
     features: ArrayView2<'a, f32>,
     frame: Frame,
-    /// Two factors for each row, since one float cannot bring every row to unit length.
-    factors: Vec<[f32; 2]>,
+    row_scales: Vec<RowScale>,
 }
 
+/// What two sets of points must share for the distances between them to make sense.
 #[derive(Clone)]
 struct Frame {
     metric: Metric,
+    /// The power of two that scales every row, if the metric is Euclidean.
     scale: f32,
     centre: Vec<f32>,
 }
 
-impl<'a> Points<'a> {
-    pub fn new(features: &'a Features, metric: Metric) -> Self {
-        let magnitude = features.values().par_chunks(1 << 16).map(rows::magnitude).reduce(|| 0.0, f32::max);
-        let frame = Frame { metric, scale: rows::taming_factor(magnitude), centre: vec![0.0; features.dimensions()] };
-        let mut points = Self::in_frame(features, frame);
-        // A median is one of the values, so whole numbers stay whole and their ties stay exact.
-        let sample = points.gather(factor::sample(points.len(), 63));
-        for (centre, column) in points.frame.centre.iter_mut().zip(sample.columns()) {
-            *centre = *column.to_vec().select_nth_unstable_by(column.len() / 2, f32::total_cmp).1;
+/// A row's scale as two factors, since one float cannot bring every row to unit length.
+#[derive(Clone, Copy)]
+struct RowScale {
+    power_of_two: f32,
+    /// One over the row's length after the first factor, or 1 if the metric is Euclidean.
+    inverse_length: f32,
+}
+
+impl RowScale {
+    fn new(row: &[f32], frame: &Frame) -> Self {
+        match frame.metric {
+            Metric::Euclidean => Self { power_of_two: frame.scale, inverse_length: 1.0 },
+            Metric::Cosine => Self::to_unit_length(row),
         }
+    }
+
+    fn to_unit_length(row: &[f32]) -> Self {
+        let power_of_two = rows::taming_factor(rows::magnitude(row));
+        let squared_length = vectorized(
+            #[inline(always)]
+            || rows::sum_pairs(row, row, |x, _| (x * power_of_two) * (x * power_of_two)),
+        );
+        let inverse_length = if squared_length > 0.0 { squared_length.sqrt().recip() } else { 0.0 };
+        Self { power_of_two, inverse_length }
+    }
+
+    #[inline(always)]
+    fn apply(self, value: f32) -> f32 {
+        value * self.power_of_two * self.inverse_length
+    }
+}
+
+impl<'a> Points<'a> {
+    /// Chooses a scale and a centre that suit `features`.
+    pub fn new(features: &'a Features, metric: Metric) -> Self {
+        let magnitude = features.values().par_chunks(VALUES_PER_TASK).map(rows::magnitude).reduce(|| 0.0, f32::max);
+        let uncentred =
+            Frame { metric, scale: rows::taming_factor(magnitude), centre: vec![0.0; features.dimensions()] };
+        let mut points = Self::in_frame(features, uncentred);
+        // A median is one of the values, so whole numbers stay whole and their ties stay exact.
+        let sample = points.gather(factor::sample(points.len(), CENTRE_SAMPLE));
+        points.frame.centre = sample.columns().into_iter().map(|column| median(column.to_vec())).collect();
         points
     }
 
     fn in_frame(features: &'a Features, frame: Frame) -> Self {
-        let factors = |row: &[f32]| match frame.metric {
-            Metric::Euclidean => [frame.scale, 1.0],
-            Metric::Cosine => {
-                let taming = rows::taming_factor(rows::magnitude(row));
-                let squared = vectorized(
-                    #[inline(always)]
-                    || rows::sum_pairs(row, row, |a, _| (a * taming) * (a * taming)),
-                );
-                [taming, if squared > 0.0 { squared.sqrt().recip() } else { 0.0 }]
-            }
-        };
-        let factors = features.values().par_chunks(features.dimensions()).with_min_len(256).map(factors).collect();
-        Self { features: features.view(), frame, factors }
+        let rows = features.values().par_chunks(features.dimensions()).with_min_len(ROWS_PER_TASK);
+        let row_scales = rows.map(|row| RowScale::new(row, &frame)).collect();
+        Self { features: features.view(), frame, row_scales }
     }
 
     /// Other features, scaled and moved as these are.
-    pub fn alike<'b>(&self, features: &'b Features) -> Points<'b> {
+    pub fn in_same_frame<'b>(&self, features: &'b Features) -> Points<'b> {
         Points::in_frame(features, self.frame.clone())
     }
 
+    /// The number of points.
     pub fn len(&self) -> usize {
         self.features.nrows()
     }
 
+    /// The number of coordinates of each.
     pub fn dimensions(&self) -> usize {
         self.features.ncols()
     }
 
+    /// Writes one point's coordinates to `out`.
     pub fn write(&self, item: usize, out: &mut [f32]) {
-        let (row, [first, second]) = (rows::row(self.features, item), self.factors[item]);
-        let moved = itertools::izip!(out, row, &self.frame.centre);
+        let row = rows::row(self.features, item);
+        let scale = self.row_scales[item];
+        let coordinates = izip!(out, row, &self.frame.centre);
         vectorized(
             #[inline(always)]
-            || moved.for_each(|(out, value, centre)| *out = value * first * second - centre),
+            || {
+                for (out, &value, centre) in coordinates {
+                    *out = scale.apply(value) - centre;
+                }
+            },
         );
     }
 
+    /// A row of coordinates for each of `items`.
     pub fn gather(&self, items: impl IntoIterator<Item = usize, IntoIter: ExactSizeIterator>) -> Array2<f32> {
         let items = items.into_iter();
-        let mut out = vec![0.0; items.len() * self.dimensions()];
         let shape = (items.len(), self.dimensions());
-        items.zip(out.chunks_mut(self.dimensions())).for_each(|(item, out)| self.write(item, out));
-        Array2::from_shape_vec(shape, out).expect("sized above")
+        let mut values = vec![0.0; items.len() * self.dimensions()];
+        for (item, out) in items.zip(values.chunks_mut(self.dimensions())) {
+            self.write(item, out);
+        }
+        Array2::from_shape_vec(shape, values).expect("sized above")
     }
 
-    /// The distance in the metric's own units between `item` and an item of `other`, without a product's cancellation.
+    /// The distance between `item` and an item of `other`, taken directly and so without a product's cancellation.
+    ///
+    /// It is 1 - cos for the cosine. A Euclidean distance is that of the features times a fixed power of two.
     pub fn distance(&self, item: usize, other: &Points, other_item: usize) -> f32 {
-        let ([a, b], [c, d]) = (self.factors[item], other.factors[other_item]);
-        let (left, right) = (rows::row(self.features, item), rows::row(other.features, other_item));
+        let left = rows::row(self.features, item);
+        let left_scale = self.row_scales[item];
+        let right = rows::row(other.features, other_item);
+        let right_scale = other.row_scales[other_item];
         let squared = vectorized(
             #[inline(always)]
-            || rows::sum_pairs(left, right, |x, y| (x * a * b - y * c * d).powi(2)),
+            || rows::sum_pairs(left, right, |x, y| (left_scale.apply(x) - right_scale.apply(y)).powi(2)),
         );
         match self.frame.metric {
+            // Between unit vectors, |x - y|² = 2 (1 - cos).
             Metric::Cosine => squared / 2.0,
             Metric::Euclidean => squared.sqrt(),
         }
     }
 
-    /// The distance to each listed item.
+    /// The distance from each item to each entry of its list, in the order of `lists.ids()`.
     pub fn distances(&self, lists: &RankedLists) -> Vec<f32> {
-        let distance = |(at, &other): (usize, &u32)| self.distance(at / lists.depth(), self, other as usize);
-        lists.ids().par_iter().enumerate().with_min_len(1024).map(distance).collect()
-    }
-
-    /// Rows `[x, 1, |x|^2]`, whose product with a [`Block`] is the squared distance.
-    pub fn queries<'b>(&self, items: &[u32], buffer: &'b mut Vec<f32>) -> ArrayView2<'b, f32> {
-        let dimensions = self.dimensions();
-        buffer.resize(items.len() * (dimensions + 2), 0.0);
-        for (&item, out) in items.iter().zip(buffer.chunks_mut(dimensions + 2)) {
-            let (point, rest) = out.split_at_mut(dimensions);
-            self.write(item as usize, point);
-            rest.copy_from_slice(&[1.0, rows::dot(point, point)]);
-        }
-        ArrayView2::from_shape((items.len(), dimensions + 2), buffer).expect("sized above")
+        let entries = lists.ids().par_iter().enumerate().with_min_len(DISTANCES_PER_TASK);
+        entries.map(|(at, &other)| self.distance(at / lists.depth(), self, other as usize)).collect()
     }
 }
 
-/// Candidates, packed for products with any number of queries.
-pub struct Block {
-    packed: Packed,
-    pub ids: Vec<u32>,
-}
-
-impl Block {
-    /// The most candidates in a block: a band of distances to them stays in the inner caches.
-    pub const SIZE: usize = 512;
-
-    pub fn new(points: ArrayView2<f32>, ids: Vec<u32>) -> Self {
-        let dimensions = points.ncols();
-        let mut extended = Array2::ones((ids.len(), dimensions + 2));
-        extended.slice_mut(s![.., ..dimensions]).zip_mut_with(&points, |out, value| *out = -2.0 * value);
-        for index in 0..ids.len() {
-            extended[[index, dimensions]] = rows::dot(rows::row(points, index), rows::row(points, index));
-        }
-        Self { packed: Packed::new(extended.t()), ids }
-    }
-
-    pub fn of(points: &Points, ids: &[u32]) -> Self {
-        Self::new(points.gather(ids.iter().map(|&id| id as usize)).view(), ids.to_vec())
-    }
-
-    /// A row of squared distances for each query.
-    pub fn distances<'b>(&self, queries: ArrayView2<f32>, buffer: &'b mut Vec<f32>) -> std::slice::Chunks<'b, f32> {
-        let shape = (queries.nrows(), self.ids.len());
-        buffer.resize(buffer.len().max(shape.0 * shape.1), 0.0);
-        self.packed.multiply(queries, ArrayViewMut2::from_shape(shape, buffer).expect("sized above"), false);
-        buffer[..shape.0 * shape.1].chunks(shape.1)
-    }
-
-    pub fn offer(&self, distances: &[f32], nearest: &mut Nearest) {
-        nearest.offer(distances, |at| self.ids[at]);
-    }
+/// The middle value, or the larger of the two in the middle.
+fn median(mut values: Vec<f32>) -> f32 {
+    let middle = values.len() / 2;
+    values.select_nth_unstable_by(middle, f32::total_cmp);
+    values[middle]
 }

@@ -1,5 +1,13 @@
-//! The similarity of two points in the layout, `1 / (1 + a d^(2b))`, and the forces that follow from it.
+//! The similarity of two points in the layout: Φ(d) = 1 / (1 + a d^(2b)), at a distance d.
 
+// umap-learn fits the curve at 300 evenly spaced distances from 0 to 3.
+const FIT_SAMPLES: u32 = 300;
+const FIT_RANGE: f64 = 3.0;
+const FIT_ITERATIONS: usize = 50;
+/// The fraction of each Gauss-Newton step that is taken.
+const DAMPING: f64 = 0.5;
+
+/// The parameters of Φ.
 #[derive(Clone, Copy, Debug)]
 pub struct Curve {
     pub a: f32,
@@ -7,31 +15,61 @@ pub struct Curve {
 }
 
 impl Curve {
-    /// The least-squares fit to a similarity that is 1 up to `min_dist` and then falls exponentially.
+    /// The least-squares fit of Φ to Ψ(d) = min(1, exp(min_dist - d)), by Gauss-Newton steps in ln a and b.
     pub fn fit(min_dist: f32) -> Self {
-        let (mut log_a, mut b) = (0.0f64, 1.0f64);
-        for _ in 0..50 {
-            // A Gauss-Newton step.
-            let [mut aa, mut ab, mut bb, mut a_error, mut b_error] = [0.0; 5];
-            for distance in (1..300).map(|step| 3.0 * f64::from(step) / 299.0) {
-                let similarity = 1.0 / (1.0 + (log_a + 2.0 * b * distance.ln()).exp());
-                let error = (f64::from(min_dist) - distance).exp().min(1.0) - similarity;
-                let by_a = similarity * (similarity - 1.0);
-                let by_b = 2.0 * distance.ln() * by_a;
-                (aa, ab, bb) = (aa + by_a * by_a, ab + by_a * by_b, bb + by_b * by_b);
-                (a_error, b_error) = (a_error + by_a * error, b_error + by_b * error);
-            }
-            let determinant = aa * bb - ab * ab;
-            log_a += 0.5 * (bb * a_error - ab * b_error) / determinant;
-            b += 0.5 * (aa * b_error - ab * a_error) / determinant;
+        let mut log_a = 0.0;
+        let mut b = 1.0;
+        for _ in 0..FIT_ITERATIONS {
+            let [log_a_step, b_step] = NormalEquations::at(log_a, b, min_dist.into()).solve();
+            log_a += DAMPING * log_a_step;
+            b += DAMPING * b_step;
         }
         Self { a: log_a.exp() as f32, b: b as f32 }
     }
 
-    /// The force along an edge, for each unit of the difference between its ends.
-    pub fn attraction(self, squared: f32) -> f32 {
-        let scaled = self.a * squared.powf(self.b);
-        -2.0 * self.b * scaled / (squared * (1.0 + scaled))
+    /// 2b a d^(2b) / (d² (1 + a d^(2b))): an edge pulls y_i towards y_j with this multiple of y_j - y_i.
+    pub fn attraction(self, squared_distance: f32) -> f32 {
+        let scaled = self.a * squared_distance.powf(self.b);
+        2.0 * self.b * scaled / (squared_distance * (1.0 + scaled))
+    }
+}
+
+/// JᵀJ step = Jᵀr, where J has the derivatives of Φ by ln a and by b, and r the residuals Ψ - Φ.
+#[derive(Default)]
+struct NormalEquations {
+    // JᵀJ
+    aa: f64,
+    ab: f64,
+    bb: f64,
+    // Jᵀr
+    ar: f64,
+    br: f64,
+}
+
+impl NormalEquations {
+    fn at(log_a: f64, b: f64, min_dist: f64) -> Self {
+        let mut sums = Self::default();
+        // At the first sample, d = 0, both curves are 1 whatever a and b are.
+        for sample in 1..FIT_SAMPLES {
+            let distance = FIT_RANGE * f64::from(sample) / f64::from(FIT_SAMPLES - 1);
+            let similarity = 1.0 / (1.0 + (log_a + 2.0 * b * distance.ln()).exp());
+            let residual = (min_dist - distance).exp().min(1.0) - similarity;
+            let by_log_a = similarity * (similarity - 1.0);
+            let by_b = 2.0 * distance.ln() * by_log_a;
+            sums.aa += by_log_a * by_log_a;
+            sums.ab += by_log_a * by_b;
+            sums.bb += by_b * by_b;
+            sums.ar += by_log_a * residual;
+            sums.br += by_b * residual;
+        }
+        sums
+    }
+
+    /// The steps in ln a and in b, by Cramer's rule.
+    fn solve(self) -> [f64; 2] {
+        let Self { aa, ab, bb, ar, br } = self;
+        let determinant = aa * bb - ab * ab;
+        [(bb * ar - ab * br) / determinant, (aa * br - ab * ar) / determinant]
     }
 }
 

@@ -1,16 +1,26 @@
-//! Places new items in an existing layout.
+//! Places new items in an existing layout, each at the point where the attractions of its neighbours balance.
 
-use ndarray::{Array1, Array2};
-
-use super::ProjectParams;
-use super::curve::Curve;
-use crate::data::Features;
-use crate::error::require;
-use crate::neighbors::{Points, exact, memberships};
-use crate::{Result, Run};
 use kinlabel_kernels::rows;
+use ndarray::Array2;
+
+use super::curve::Curve;
+use super::params::ProjectParams;
+use crate::data::Features;
+use crate::neighbors::{Points, exact, memberships};
+use crate::{Error, Result, Run};
+
+/// The times that a position is reweighted, after the first mean.
+const REWEIGHTINGS: usize = 7;
+/// Added to each squared distance in the layout, since the attraction has no bound as the distance goes to 0.
+const SOFTENING: f32 = 0.01;
+/// New features may be on any scale. Capping their distances keeps the sum of them finite.
+const MAX_DISTANCE: f32 = 1e30;
 
 /// Where `new` items belong in the `layout` of the `known` ones. An item's place depends on no other new item.
+///
+/// # Errors
+/// [`Error::OutOfRange`] for a bad setting, [`Error::RowCount`] unless `layout` has a row for each known item,
+/// [`Error::WrongDimensions`] unless the new items have as many features as the known, and [`Error::Cancelled`].
 pub fn place(
     known: &Features,
     layout: &Features,
@@ -19,45 +29,69 @@ pub fn place(
     run: &Run,
 ) -> Result<Features<'static>> {
     params.check()?;
-    require!(
-        known.items() == layout.items(),
-        "there are {} items but {} places in the layout",
-        known.items(),
-        layout.items()
-    );
-    let (expected, found) = (known.dimensions(), new.dimensions());
-    require!(expected == found, "the new items have {found} features, but the layout was made from {expected}");
+    if layout.items() != known.items() {
+        return Err(Error::RowCount { what: "the layout", rows: layout.items(), items: known.items() });
+    }
+    if new.dimensions() != known.dimensions() {
+        return Err(Error::WrongDimensions { expected: vec![known.dimensions()], found: vec![new.dimensions()] });
+    }
     run.install(|| {
-        let (points, k, curve) =
-            (Points::new(known, params.metric), params.neighbors.min(known.items()), Curve::fit(params.min_dist));
-        let (queries, all) = (points.alike(new), |count: usize| (0..count as u32).collect::<Vec<_>>());
-        let blocks = exact::blocks(&points, &all(known.items()));
-        let nearest = exact::search(&blocks, &queries, &all(new.items()), k, &run.task("neighbours", new.items()))?;
-        let mut places = Array2::zeros((new.items(), layout.dimensions()));
-        rows::for_each(&mut places, |item, place| {
-            let neighbors = nearest[item * k..][..k].iter().map(|&neighbor| neighbor as usize);
-            let distance = |neighbor| queries.distance(item, &points, neighbor).min(1e30);
-            if let Some(same) = neighbors.clone().find(|&neighbor| distance(neighbor) == 0.0) {
-                return place.copy_from_slice(layout.row(same));
-            }
-            let mut weights: Vec<f32> = neighbors.clone().map(distance).collect();
-            memberships(&mut weights, k.max(2));
-            // The point where the pulls balance, found by reweighted means from the plain mean.
-            for round in 0..8 {
-                let (mut sum, mut total) = (Array1::zeros(place.len()), 0.0);
-                for (neighbor, weight) in neighbors.clone().map(|neighbor| layout.row(neighbor)).zip(&weights) {
-                    let pull = weight
-                        * if round == 0 {
-                            1.0
-                        } else {
-                            -curve.attraction(rows::squared_distance(place, neighbor) + 0.01)
-                        };
-                    sum.scaled_add(pull, &ndarray::aview1(neighbor));
-                    total += pull;
-                }
-                place.iter_mut().zip(sum).for_each(|(place, sum): (_, f32)| *place = sum / total);
-            }
+        let known = Points::new(known, params.metric);
+        let new = known.in_same_frame(new);
+        let k = params.neighbors.min(known.len());
+        let candidates = exact::blocks(&known, &ids_of(&known));
+        let lists = exact::search(&candidates, &new, &ids_of(&new), k, &run.task("neighbours", new.len()))?;
+
+        let curve = Curve::fit(params.min_dist);
+        let mut positions = Array2::zeros((new.len(), layout.dimensions()));
+        rows::for_each(&mut positions, |item, position| {
+            let neighbors = &lists[item * k..][..k];
+            let distance = |&neighbor: &u32| new.distance(item, &known, neighbor as usize).min(MAX_DISTANCE);
+            place_one(neighbors, neighbors.iter().map(distance).collect(), layout, curve, position);
         });
-        Features::from_array(places)
+        Features::from_array(positions)
     })
+}
+
+fn ids_of(points: &Points) -> Vec<u32> {
+    (0..points.len() as u32).collect()
+}
+
+/// Writes the `position` of an item whose features lie at these `distances` from those of its `neighbors`.
+///
+/// With memberships w_j and the attraction c, the forces balance at y = Σ_j w_j c(y, y_j) y_j / Σ_j w_j c(y, y_j).
+/// That is found by iteration, from the mean with c = 1.
+fn place_one(neighbors: &[u32], distances: Vec<f32>, layout: &Features, curve: Curve, position: &mut [f32]) {
+    // A copy of a known item goes where that item is.
+    if let Some(copy) = distances.iter().position(|&distance| distance == 0.0) {
+        position.copy_from_slice(layout.row(neighbors[copy] as usize));
+        return;
+    }
+    let mut membership = distances;
+    // They sum to log2(k), which must not be 0.
+    memberships(&mut membership, neighbors.len().max(2));
+
+    let mut weights = membership.clone();
+    weighted_mean(neighbors, &weights, layout, position);
+    for _ in 0..REWEIGHTINGS {
+        for (index, &neighbor) in neighbors.iter().enumerate() {
+            let squared_distance = rows::squared_distance(position, layout.row(neighbor as usize));
+            weights[index] = membership[index] * curve.attraction(squared_distance + SOFTENING);
+        }
+        weighted_mean(neighbors, &weights, layout, position);
+    }
+}
+
+fn weighted_mean(items: &[u32], weights: &[f32], layout: &Features, mean: &mut [f32]) {
+    mean.fill(0.0);
+    let mut total_weight = 0.0;
+    for (&item, weight) in items.iter().zip(weights) {
+        for (sum, coordinate) in mean.iter_mut().zip(layout.row(item as usize)) {
+            *sum += weight * coordinate;
+        }
+        total_weight += weight;
+    }
+    for sum in mean {
+        *sum /= total_weight;
+    }
 }

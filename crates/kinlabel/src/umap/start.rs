@@ -2,39 +2,68 @@
 //!
 //! Smoothing draws each cluster together, as a spectral start would, and needs no special case for a graph in pieces.
 
+use kinlabel_kernels::dense::Packed;
+use kinlabel_kernels::{factor, sparse};
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
 use crate::data::Sparse;
 use crate::neighbors::Points;
-use kinlabel_kernels::dense::Packed;
-use kinlabel_kernels::{factor, sparse};
 
-const SAMPLE: usize = 1024;
+/// The points from which the principal axes are found.
+const PCA_SAMPLE: usize = 1024;
+/// Points that one thread projects at a time.
+const BAND_SIZE: usize = 96;
 const SMOOTHING_STEPS: usize = 30;
-/// The deviation on each axis, about that of umap-learn's finished layouts. Adam's steps would not widen a narrow start.
+/// The standard deviation on each axis, about that of umap-learn's finished layouts. Adam's steps would not widen a
+/// narrow start.
 const SPREAD: f32 = 8.0;
+/// Keeps an axis without any variance from dividing by zero.
+const MIN_DEVIATION: f32 = 1e-20;
+/// The width of the uniform noise on each coordinate. Points that start in one place would feel no force apart.
+const JITTER: f32 = 0.01;
 
+/// A row of `dimensions` coordinates for each point.
 pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) -> Array2<f32> {
-    let mut sample = points.gather(factor::sample(points.len(), SAMPLE));
+    let components = principal_components(points, dimensions);
+    let mut layout = smoothed(components, graph);
+    spread_out(&mut layout, seed);
+    layout
+}
+
+/// If the points span fewer than `dimensions` directions, the last columns are zero.
+fn principal_components(points: &Points, dimensions: usize) -> Array2<f32> {
+    let mut sample = points.gather(factor::sample(points.len(), PCA_SAMPLE));
     sample -= &factor::mean_row(sample.view());
     let axes = factor::principal_axes(sample.view(), dimensions);
-    let (packed, mut layout) = (Packed::new(axes.view()), Array2::zeros((points.len(), dimensions)));
-    layout.axis_chunks_iter_mut(Axis(0), 96).into_par_iter().enumerate().for_each(|(band, out)| {
-        let rows = points.gather(96 * band..96 * band + out.nrows());
-        packed.multiply(rows.view(), out.slice_move(s![.., ..axes.ncols()]), false);
+    let packed_axes = Packed::new(axes.view());
+
+    let mut components = Array2::zeros((points.len(), dimensions));
+    let bands = components.axis_chunks_iter_mut(Axis(0), BAND_SIZE).into_par_iter();
+    bands.enumerate().for_each(|(band, out)| {
+        let first = band * BAND_SIZE;
+        let rows = points.gather(first..first + out.nrows());
+        packed_axes.multiply(rows.view(), out.slice_move(s![.., ..axes.ncols()]), false);
     });
+    components
+}
+
+/// Moves each point to the mean of itself and its neighbours, several times.
+fn smoothed(mut layout: Array2<f32>, graph: &Sparse) -> Array2<f32> {
     // Edges count alike: those that leave a tight clump weigh almost nothing, yet they say where it belongs.
     let averaging = graph.map(|_, _, _| 1.0).with_loops().averaging();
     for _ in 0..SMOOTHING_STEPS {
         layout = sparse::product(&averaging, layout.view());
     }
-    layout -= &factor::mean_row(layout.view());
+    layout
+}
+
+/// Centres each axis, scales it to [`SPREAD`] and adds the jitter.
+fn spread_out(layout: &mut Array2<f32>, seed: u64) {
+    *layout -= &factor::mean_row(layout.view());
     let mut random = fastrand::Rng::with_seed(seed);
     for mut axis in layout.columns_mut() {
-        let deviation = axis.std(0.0).max(1e-20);
-        // Points that start in one place would feel no force apart.
-        axis.mapv_inplace(|value| SPREAD * value / deviation + 0.01 * (random.f32() - 0.5));
+        let deviation = axis.std(0.0).max(MIN_DEVIATION);
+        axis.mapv_inplace(|value| SPREAD * value / deviation + JITTER * (random.f32() - 0.5));
     }
-    layout
 }
