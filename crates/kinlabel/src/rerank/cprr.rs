@@ -1,64 +1,113 @@
-//! CPRR, the Cartesian product of ranking references (Valem and Pedronette, 2016): two items are alike if the same
-//! lists hold both near the top, and if their own lists begin with the same items. O(N K^2 + N L log L) an iteration.
+//! CPRR, the Cartesian product of ranking references (Valem and Pedronette, 2016).
+//!
+//! Two items are alike if the same lists hold both near the top, and if their own lists begin with the same items.
+//! With a_c(x) = K + 1 - r_c(x) for ranks up to K, and 0 beyond:
+//!
+//! ```text
+//! X(q,j) = 2 · ( Σ_c a_c(q)·a_c(j)  +  Σ_{c ≠ q, c ≠ j} a_q(c)·a_j(c) )
+//! ```
+//!
+//! The method sorts by the reciprocal score ρ, and then T times by the X of the current lists. An iteration costs
+//! O(N·K² + Σ_c d_c² + N·L log L), where d_c lists have c among their first K.
 
-use super::RerankParams;
-use super::bundles::{Bundles, Sheets, rank_weights, reciprocal_score};
-use crate::Result;
+use kinlabel_kernels::accumulator::SparseAccumulator;
+
+use super::batches::{Batches, Scratch};
+use super::params::Resolved;
+use super::sorts;
+use super::weights::RankWeights;
 use crate::data::{RankedLists, Sparse};
-use kinlabel_kernels::sheet::Sheet;
+use crate::{Result, Run};
 
-/// The top of every list, from which the scores follow.
+/// The passes of fusion after those over each input.
+const FUSION_PASSES: usize = 3;
+
+/// Re-ranks one input, or fuses several.
+///
+/// # Errors
+/// Only if the run is cancelled.
+pub fn rerank(inputs: &[RankedLists], params: &Resolved, run: &Run) -> Result<RankedLists> {
+    if let [input] = inputs {
+        let batches = Batches::new(input, 1 + params.iterations, run);
+        return sort_and_iterate(input, params.iterations, params, &batches);
+    }
+    let batches = Batches::new(&inputs[0], inputs.len() * params.iterations + FUSION_PASSES, run);
+    fuse(inputs, params, &batches)
+}
+
+/// Sorts by ρ, and then `iterations` times by X.
+fn sort_and_iterate(
+    input: &RankedLists,
+    iterations: usize,
+    params: &Resolved,
+    batches: &Batches,
+) -> Result<RankedLists> {
+    let mut lists = sorts::by_ranks(input, batches, |pair| pair.reciprocal_score(params.depth))?;
+    for _ in 0..iterations {
+        lists = iterate(&lists, params.k, batches)?;
+    }
+    Ok(lists)
+}
+
+/// Sorts by X.
+fn iterate(lists: &RankedLists, k: usize, batches: &Batches) -> Result<RankedLists> {
+    let references = [References::new(lists, k)];
+    sorts::by_scores(lists, batches, sum_of_scores(&references))
+}
+
+/// With F = Σ_f X_f, where X_f is the X of the last iteration on input f: sorts the union of the inputs by F, then by
+/// F + X, and then by X alone.
+fn fuse(inputs: &[RankedLists], params: &Resolved, batches: &Batches) -> Result<RankedLists> {
+    let mut references = Vec::new();
+    for input in inputs {
+        // Of the last iteration only the scores are wanted, and not the lists that they would sort.
+        let lists = sort_and_iterate(input, params.iterations - 1, params, batches)?;
+        references.push(References::new(&lists, params.k));
+    }
+    let fused = sorts::union_by_scores(inputs, batches, sum_of_scores(&references))?;
+    references.push(References::new(&fused, params.k));
+    let fused = sorts::by_scores(&fused, batches, sum_of_scores(&references))?;
+    iterate(&fused, params.k, batches)
+}
+
+/// A function that adds the X / 2 of each of `all` to a batch's scores. The factor of 2 would change no order.
+fn sum_of_scores(all: &[References]) -> impl Fn(&[u32], &mut SparseAccumulator, &mut Scratch) + Sync {
+    move |queries, scores, [rows, ..]| {
+        for references in all {
+            references.add_scores(queries, scores, rows);
+        }
+    }
+}
+
+/// The top of every list, from which X follows.
 struct References {
-    top: Sparse<f64>,
-    listers: Sparse<f64>,
-    /// Both again, without each item's reference to itself.
-    others: Sparse<f64>,
-    other_listers: Sparse<f64>,
+    /// The matrix whose entry (c,x) is a_c(x).
+    all: RankWeights,
+    /// The same with a diagonal of zeros, which leaves out c = q and c = j.
+    off_diagonal: RankWeights,
 }
 
 impl References {
     fn new(lists: &RankedLists, k: usize) -> Self {
-        let (top, listers) = rank_weights(lists, k, |rank| (k + 1 - rank) as f64);
-        let [others, other_listers] =
-            [&top, &listers].map(|matrix| matrix.map(|row, column, weight| if row == column { 0.0 } else { weight }));
-        Self { top, listers, others, other_listers }
+        let all = RankWeights::new(lists, k, |rank| (k + 1 - rank) as f64);
+        let off_diagonal =
+            RankWeights { matrix: without_diagonal(&all.matrix), transposed: without_diagonal(&all.transposed) };
+        Self { all, off_diagonal }
     }
 
-    /// The sum of each one's scores, halved: only their order matters.
-    fn scores<'s>(all: &[Self], bundle: &[u32], [scores, vectors, ..]: &'s mut Sheets) -> &'s Sheet {
-        for one in all {
-            let items = one.top.rows();
-            scores.add_product(vectors.reset(items).add_rows(&one.listers, bundle), &one.top);
-            scores.add_product(vectors.reset(items).add_rows(&one.others, bundle), &one.other_listers);
-        }
-        scores
+    /// Adds X(q,·) / 2 for each query q. `rows` is working memory.
+    fn add_scores(&self, queries: &[u32], scores: &mut SparseAccumulator, rows: &mut SparseAccumulator) {
+        // Σ_c a_c(q)·a_c(j)
+        rows.clear();
+        rows.add_rows(&self.all.transposed, queries);
+        scores.add_product(rows, &self.all.matrix);
+        // Σ_{c ≠ q, c ≠ j} a_q(c)·a_j(c)
+        rows.clear();
+        rows.add_rows(&self.off_diagonal.matrix, queries);
+        scores.add_product(rows, &self.off_diagonal.transposed);
     }
 }
 
-pub fn run(inputs: &[RankedLists], params: &RerankParams, bundles: &Bundles) -> Result<RankedLists> {
-    let depth = inputs[0].depth();
-    let iterate = |lists: &RankedLists, earlier: &mut Vec<References>| {
-        earlier.push(References::new(lists, params.k));
-        bundles.sort(lists, |bundle, sheets| References::scores(earlier, bundle, sheets))
-    };
-    let mut last = Vec::new();
-    for input in inputs {
-        let mut lists = bundles.sort_by_ranks(input, |_, _, rank, reverse| reciprocal_score(depth, rank, reverse))?;
-        for _ in 1..params.iterations {
-            lists = iterate(&lists, &mut Vec::new())?;
-        }
-        if inputs.len() == 1 {
-            return iterate(&lists, &mut last);
-        }
-        last.push(References::new(&lists, params.k));
-    }
-    let fused = bundles.lists(depth, |bundle, out, sheets, sorter| {
-        let scores = References::scores(&last, bundle, sheets);
-        bundle
-            .iter()
-            .zip(out)
-            .enumerate()
-            .for_each(|(lane, (&item, out))| sorter.sort_union(inputs, item, scores, lane, out));
-    })?;
-    iterate(&iterate(&fused, &mut last)?, &mut Vec::new())
+fn without_diagonal(matrix: &Sparse<f64>) -> Sparse<f64> {
+    matrix.map(|row, column, value| if row == column { 0.0 } else { value })
 }

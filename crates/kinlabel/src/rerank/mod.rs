@@ -1,231 +1,128 @@
 //! Rank-based re-ranking and fusion: better lists from the lists alone, with no features and no labels.
 //!
-//! Every step reads the lists as they stood before it, and memory grows with items times depth.
+//! The methods share these symbols and rules:
+//!
+//! - There are N items. Each query q has a list, best first, with q itself at rank 1. r_q(j) is the rank of j in it.
+//! - K is the size of a neighbourhood, L the depth of the lists, and T the number of iterations.
+//! - To *sort by* a score s is to keep q first and order the other candidates by decreasing s(q,j). Ties keep their
+//!   order. The candidates are the current list, followed in some steps by *newcomers*: unlisted items, by id.
+//! - The *union* of several inputs is the first one's list, then what is new in the second one's, and so on.
+//! - Every step reads the lists as they stood before it, so the result does not depend on the number of threads.
+//!
+//! Memory grows with N·L. Where the methods' papers and the UDLF framework differ, the methods follow UDLF.
 
-mod bundles;
+mod batches;
 mod cprr;
 mod lhrr;
-mod order;
+mod params;
+mod ranks;
 mod rdpac;
 mod rfe;
-mod rfe_groups;
+mod sorter;
+mod sorts;
+mod weights;
 
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
 
-use self::bundles::Bundles;
-use self::rfe_groups::Groups;
-use crate::data::{RankedLists, choices};
-use crate::error::require;
-use crate::{Result, Run, memory};
+use self::params::Resolved;
+pub use self::params::{RdpacParams, Rerank, RerankParams, RfeParams};
+use crate::data::RankedLists;
+use crate::error::invalid;
+use crate::{Error, Remedy, Result, Run, memory};
 
-choices! {
-    /// A re-ranking method.
-    Rerank {
-        /// Leaves the lists as they are.
-        None,
-        /// Cartesian product of ranking references.
-        Cprr,
-        /// Log-based hypergraph of ranking references.
-        Lhrr,
-        /// Rank-based diffusion with assured convergence.
-        Rdpac,
-        /// Rank flow embedding.
-        Rfe,
-    }
-}
-
-/// The settings of all four methods. The defaults are UDLF's, with the paper's K.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RerankParams {
-    /// The method.
-    pub method: Rerank,
-    /// K, the size of an item's neighbourhood.
-    pub k: usize,
-    /// L, how much of each list is used. `None` means 1400 for LHRR and 400 for the others, or all of a shorter list.
-    #[serde(with = "crate::data::automatic")]
-    pub depth: Option<usize>,
-    /// T, the iterations of CPRR, LHRR and RFE.
-    pub iterations: usize,
-    /// RDPAC's own settings.
-    pub rdpac: RdpacParams,
-    /// RFE's own settings.
-    pub rfe: RfeParams,
-}
-
-/// RDPAC's own settings.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RdpacParams {
-    /// m: the lists are this many times L wide.
-    pub width_factor: usize,
-    /// A neighbour at rank r weighs `p^r` in the diffusion.
-    pub p: f64,
-    /// The same for the first sort.
-    pub lambda: f64,
-    /// Steps of diffusion. `None` means K.
-    #[serde(with = "crate::data::automatic")]
-    pub iterations: Option<usize>,
-}
-
-/// RFE's own settings.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RfeParams {
-    /// How steeply a rank's weight falls in the first sort.
-    pub alpha: f64,
-    /// The share of edges that join items into groups. `None` means half the mean weight of a hyperedge.
-    #[serde(with = "crate::data::automatic")]
-    pub threshold: Option<f64>,
-    /// Whether the leading items of each group draw each other up.
-    pub rerank_by_groups: bool,
-    /// Whether a last sort uses the embeddings.
-    pub rerank_by_embeddings: bool,
-}
-
-impl Default for RerankParams {
-    fn default() -> Self {
-        Self {
-            method: Rerank::Cprr,
-            k: 40,
-            depth: None,
-            iterations: 2,
-            rdpac: RdpacParams { width_factor: 2, p: 0.6, lambda: 0.99, iterations: None },
-            rfe: RfeParams { alpha: 0.1, threshold: None, rerank_by_groups: true, rerank_by_embeddings: false },
-        }
-    }
-}
-
-impl RerankParams {
-    pub(crate) fn check(&self) -> Result<()> {
-        let Self { k, depth, iterations, rdpac, rfe, .. } = self;
-        require!(*k >= 2, "rerank k is {k}; use at least 2");
-        let depth = depth.unwrap_or(*k);
-        require!(depth >= *k, "rerank k is {k} but depth is {depth}; raise the depth or lower k");
-        require!((1..=1000).contains(iterations), "rerank.iterations is {iterations}; use 1 to 1000");
-        require!(
-            (1..=100).contains(&rdpac.width_factor),
-            "rerank.rdpac.width_factor is {}; use 1 to 100",
-            rdpac.width_factor
-        );
-        require!(
-            self.width() <= u16::MAX.into(),
-            "re-ranking would use lists of {}; the limit is {}",
-            self.width(),
-            u16::MAX
-        );
-        let shares = [
-            ("rdpac.p", rdpac.p),
-            ("rdpac.lambda", rdpac.lambda),
-            ("rfe.alpha", rfe.alpha),
-            ("rfe.threshold", rfe.threshold.unwrap_or(0.0).max(1e-3)),
-        ];
-        for (name, value) in shares {
-            require!((1e-3..=1.0).contains(&value), "rerank.{name} is {value}; use 0.001 to 1");
-        }
-        Ok(())
-    }
-
-    fn width_factor(&self) -> usize {
-        if self.method == Rerank::Rdpac { self.rdpac.width_factor } else { 1 }
-    }
-
-    /// The width of the lists that the method reads and writes.
-    pub(crate) fn width(&self) -> usize {
-        let usual = if self.method == Rerank::Lhrr { 1400 } else { 400 };
-        self.depth.unwrap_or(self.k.max(usual)).saturating_mul(self.width_factor())
-    }
-
-    /// The settings for `items` lists of `available` entries, with the depth filled in, and the width that they use.
-    pub(crate) fn fitted(&self, items: usize, available: usize, run: &Run) -> Result<(Self, usize)> {
-        self.check()?;
-        let (factor, method) = (self.width_factor(), self.method);
-        let mut width = run.shrunk("the re-ranking's depth", self.width(), items);
-        if available < width {
-            require!(
-                self.depth.is_none() && available >= self.k * factor,
-                "{method} needs lists of {width} but these hold {available}; rank again with that depth, or lower depth and rerank k"
-            );
-            run.notice(format!(
-                "the ranked lists hold {available} items, so {method} uses that many in place of {width}"
-            ));
-            width = available;
-        }
-        let depth = (width / factor).max(2).min(width);
-        let fitted = Self { depth: Some(depth), k: run.shrunk("rerank k", self.k, depth), ..self.clone() };
-        Ok((fitted, (depth * factor).min(width)))
-    }
-}
+// An estimate of the memory for each entry of the lists: a method's own, and a further amount for each input.
+const BYTES_PER_ENTRY: usize = 18;
+const BYTES_PER_INPUT_ENTRY: usize = 8;
 
 /// What RFE learns beside its lists.
 #[derive(Clone, Debug)]
 pub struct Components {
     /// Each item's group, if it is in one. Groups are numbered by their smallest item.
     pub group_of: Vec<Option<u32>>,
-    /// A row for each item, with its likeness to each group.
+    /// A row for each item, with its similarity to each group.
     pub embeddings: Array2<f32>,
 }
 
 /// Re-ranks one set of lists, or fuses several over the same items.
+///
+/// # Errors
+/// - [`Error::OutOfRange`] or [`Error::LimitExceeded`] for a bad setting.
+/// - [`Error::Usage`] if the lists are too short for the settings, or several are given without a method.
+/// - [`Error::RowCount`] if the inputs differ in their number of items, and [`Error::Invalid`] if there are none.
+/// - [`Error::OutOfMemory`] and [`Error::Cancelled`].
 pub fn rerank(inputs: &[&RankedLists], params: &RerankParams, run: &Run) -> Result<RankedLists> {
-    Ok(apply(inputs, params, false, run)?.0)
+    let items = check(inputs, params)?;
+    let method = match params.method {
+        Rerank::None => return Ok(inputs[0].clone()),
+        Rerank::Cprr => cprr::rerank,
+        Rerank::Lhrr => lhrr::rerank,
+        Rerank::Rdpac => rdpac::rerank,
+        Rerank::Rfe => rfe::rerank,
+    };
+    if items == 1 {
+        return Ok(inputs[0].clone());
+    }
+    run_method(method, inputs, params, run)
 }
 
 /// The same for RFE, with its groups and embeddings.
+///
+/// # Errors
+/// Those of [`rerank`], and [`Error::Usage`] if the method is not RFE.
 pub fn rerank_with_components(
     inputs: &[&RankedLists],
     params: &RerankParams,
     run: &Run,
 ) -> Result<(RankedLists, Components)> {
-    require!(params.method == Rerank::Rfe, "only rfe gives embeddings and components, not {}", params.method);
-    let (lists, groups) = apply(inputs, params, true, run)?;
-    let (items, count) = (lists.items(), groups.as_ref().map_or(0, |groups| groups.sums.rows()));
-    memory::require_room("the embeddings", 4 * items * count)?;
-    let mut components = Components { group_of: vec![None; items], embeddings: Array2::zeros((items, count)) };
-    if let Some(Groups { group_of, embeddings, .. }) = groups {
-        embeddings
-            .entries()
-            .for_each(|(item, group, value)| components.embeddings[[item as usize, group as usize]] = value as f32);
-        components.group_of = group_of;
+    if params.method != Rerank::Rfe {
+        let problem = format!("only rfe gives embeddings and components, not {}", params.method);
+        return Err(Error::usage(problem, Remedy::Set("rerank", "rfe")));
     }
-    Ok((lists, components))
+    let items = check(inputs, params)?;
+    if items == 1 {
+        let no_groups = Components { group_of: vec![None], embeddings: Array2::zeros((1, 0)) };
+        return Ok((inputs[0].clone(), no_groups));
+    }
+    let (lists, groups) = run_method(rfe::rerank_with_groups, inputs, params, run)?;
+
+    memory::require_room("the embeddings", size_of::<f32>() * items * groups.count())?;
+    let mut embeddings = Array2::zeros((items, groups.count()));
+    for (item, group, value) in groups.embeddings.entries() {
+        embeddings[[item as usize, group as usize]] = value as f32;
+    }
+    Ok((lists, Components { group_of: groups.group_of, embeddings }))
 }
 
-fn apply(
+/// Checks the settings, and that the inputs go together. Returns their number of items.
+fn check(inputs: &[&RankedLists], params: &RerankParams) -> Result<usize> {
+    params.check()?;
+    let Some(first) = inputs.first() else {
+        return Err(invalid!("there are no ranked lists to re-rank"));
+    };
+    let items = first.items();
+    if let Some(other) = inputs.iter().find(|lists| lists.items() != items) {
+        return Err(Error::RowCount { what: "a set of ranked lists to fuse", rows: other.items(), items });
+    }
+    if inputs.len() > 1 && params.method == Rerank::None {
+        return Err(Error::usage("fusing lists needs a re-ranking method", Remedy::Give(&["rerank"])));
+    }
+    Ok(items)
+}
+
+/// Resolves the settings, cuts the inputs to their width, and calls `method` on the run's threads.
+fn run_method<T: Send>(
+    method: fn(&[RankedLists], &Resolved, &Run) -> Result<T>,
     inputs: &[&RankedLists],
     params: &RerankParams,
-    export: bool,
     run: &Run,
-) -> Result<(RankedLists, Option<Groups>)> {
-    require!(!inputs.is_empty(), "there are no ranked lists to re-rank");
+) -> Result<T> {
     let items = inputs[0].items();
-    require!(
-        inputs.iter().all(|lists| lists.items() == items),
-        "lists that are fused must be over the same {items} items"
-    );
-    require!(
-        params.method != Rerank::None || inputs.len() == 1,
-        "fusing lists needs a re-ranking method; choose one with --rerank"
-    );
-    if params.method == Rerank::None || items == 1 {
-        return Ok((inputs[0].clone(), None));
-    }
-    let (params, width) = params.fitted(items, inputs.iter().map(|lists| lists.depth()).min().unwrap_or(0), run)?;
-    memory::require_room("re-ranking", items * width * (18 + 8 * inputs.len()))?;
+    let available = inputs.iter().map(|lists| lists.depth()).min().expect("checked to be some");
+    let params = params.resolve(items, available, run)?;
+    let bytes_per_entry = BYTES_PER_ENTRY + BYTES_PER_INPUT_ENTRY * inputs.len();
+    memory::require_room("re-ranking", items * params.width * bytes_per_entry)?;
     run.install(|| {
-        let inputs: Vec<RankedLists> = inputs.iter().map(|lists| lists.head(width)).collect();
-        let passes = match params.method {
-            Rerank::Rdpac => params.k + 3,
-            Rerank::Rfe => 2 * params.iterations + 7,
-            _ => (1 + params.iterations * if params.method == Rerank::Lhrr { 2 } else { 1 }) * inputs.len(),
-        };
-        let bundles = Bundles::new(&inputs[0], run.task("rerank", passes));
-        match params.method {
-            Rerank::Lhrr => Ok((lhrr::run(&inputs, &params, &bundles)?, None)),
-            Rerank::Rdpac => Ok((rdpac::run(&inputs, &params, &bundles)?, None)),
-            Rerank::Rfe => rfe::run(&inputs, &params, &bundles, export),
-            Rerank::Cprr | Rerank::None => Ok((cprr::run(&inputs, &params, &bundles)?, None)),
-        }
+        let inputs: Vec<RankedLists> = inputs.iter().map(|lists| lists.head(params.width)).collect();
+        method(&inputs, &params, run)
     })
 }
