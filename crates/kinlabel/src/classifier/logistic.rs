@@ -1,19 +1,27 @@
-//! Multinomial logistic regression with an L2 penalty, by L-BFGS: scikit-learn's model.
+//! Multinomial logistic regression with an L2 penalty, as in scikit-learn.
+//!
+//! With `p_i = softmax(x_i W + b)` and n labelled items, it minimises `(Σ_i -ln p_i[y_i] + ‖W‖² / 2C) / n`.
+//!
+//! Two classes have a column of W each, whereas scikit-learn then fits only their difference. So with two classes, C
+//! here gives the model that 2C gives there.
 
-use std::collections::VecDeque;
-
+use kinlabel_kernels::{dense, rows};
 use ndarray::{Array2, ArrayView2, Axis, s};
 
+use super::lbfgs::{self, Evaluation};
 use crate::Result;
 use crate::data::Labels;
 use crate::run::Task;
-use kinlabel_kernels::{dense, rows};
 
+/// The most steps that the optimiser takes, and reports to its task.
 pub const MOST_STEPS: usize = 300;
-const MEMORY: usize = 10;
-const TOLERANCE: f32 = 1e-4;
+/// Keeps the logarithm of a probability finite.
+const MIN_PROBABILITY: f32 = 1e-30;
 
-/// `points` have unit length, and `inverse_penalty` is scikit-learn's C.
+/// Fits the labelled `points`, and gives every point's probabilities. `inverse_penalty` is C.
+///
+/// # Errors
+/// If the run is cancelled.
 pub fn probabilities(
     points: ArrayView2<f32>,
     labels: &Labels,
@@ -21,67 +29,50 @@ pub fn probabilities(
     task: &Task,
 ) -> Result<Array2<f32>> {
     let (items, classes): (Vec<usize>, Vec<usize>) = labels.labelled().unzip();
-    let (examples, count) = (points.select(Axis(0), &items), items.len() as f32);
-    let objective = |weights: &Array2<f32>| {
-        let mut errors = predict(examples.view(), weights);
-        let loss: f64 =
-            classes.iter().enumerate().map(|(row, &class)| -f64::from(errors[[row, class]].max(1e-30)).ln()).sum();
-        classes.iter().enumerate().for_each(|(row, &class)| errors[[row, class]] -= 1.0);
-        let slopes = weights.slice(s![..-1, ..]);
-        let mut gradient = dense::product(examples.t(), errors.view()) + &slopes / inverse_penalty;
-        gradient.push_row(errors.sum_axis(Axis(0)).view()).expect("one value for each class");
-        ((loss + f64::from(slopes.pow2().sum() / inverse_penalty / 2.0)) / f64::from(count), gradient / count)
-    };
+    let objective = Objective { examples: points.select(Axis(0), &items), classes, inverse_penalty };
     let start = Array2::zeros((points.ncols() + 1, labels.classes().len()));
-    Ok(predict(points, &minimize(objective, start, task)?))
+    let parameters = lbfgs::minimize(|parameters| objective.evaluate(parameters), start, MOST_STEPS, task)?;
+    Ok(predict(points, &parameters))
 }
 
-/// The last row of `weights` is the bias.
-fn predict(points: ArrayView2<f32>, weights: &Array2<f32>) -> Array2<f32> {
-    let mut scores = dense::product(points, weights.slice(s![..-1, ..])) + weights.row(weights.nrows() - 1);
+/// W, of `parameters` that hold W with b as one more row.
+fn weights(parameters: &Array2<f32>) -> ArrayView2<'_, f32> {
+    parameters.slice(s![..-1, ..])
+}
+
+fn predict(points: ArrayView2<f32>, parameters: &Array2<f32>) -> Array2<f32> {
+    let bias = parameters.row(parameters.nrows() - 1);
+    let mut scores = dense::product(points, weights(parameters)) + bias;
     rows::for_each(&mut scores, |_, row| rows::softmax(row));
     scores
 }
 
-fn dot(a: &Array2<f32>, b: &Array2<f32>) -> f32 {
-    rows::dot(a.as_slice().expect("standard layout"), b.as_slice().expect("standard layout"))
+/// The penalised cross-entropy of the labelled items.
+struct Objective {
+    examples: Array2<f32>,
+    /// The class of each example.
+    classes: Vec<usize>,
+    inverse_penalty: f32,
 }
 
-fn minimize(
-    objective: impl Fn(&Array2<f32>) -> (f64, Array2<f32>),
-    mut at: Array2<f32>,
-    task: &Task,
-) -> Result<Array2<f32>> {
-    let (mut value, mut gradient) = objective(&at);
-    // Each step, and how it changed the gradient.
-    let mut history: VecDeque<(Array2<f32>, Array2<f32>)> = VecDeque::new();
-    for _ in 0..MOST_STEPS {
-        task.advance(1)?;
-        if gradient.iter().all(|slope| slope.abs() < TOLERANCE) {
-            break;
+impl Objective {
+    /// With the residuals `R = P - Y`, the gradient is `(Xᵀ R + W / C) / n` for W, and the mean row of R for b.
+    fn evaluate(&self, parameters: &Array2<f32>) -> Evaluation {
+        let mut residuals = predict(self.examples.view(), parameters);
+        let mut cross_entropy = 0.0;
+        for (example, &class) in self.classes.iter().enumerate() {
+            let probability = residuals[[example, class]];
+            cross_entropy -= f64::from(probability.max(MIN_PROBABILITY)).ln();
+            residuals[[example, class]] = probability - 1.0;
         }
-        let (mut direction, mut shares) = (-&gradient, Vec::new());
-        for (step, change) in history.iter().rev() {
-            shares.push(dot(step, &direction) / dot(step, change));
-            direction.scaled_add(-shares[shares.len() - 1], change);
-        }
-        direction *= history
-            .back()
-            .map_or(dot(&gradient, &gradient).sqrt().recip(), |(step, change)| dot(step, change) / dot(change, change));
-        for ((step, change), share) in history.iter().zip(shares.into_iter().rev()) {
-            let excess = share - dot(change, &direction) / dot(step, change);
-            direction.scaled_add(excess, step);
-        }
-        let mut trials =
-            (0..20).map(|halvings| &direction * 0.5f32.powi(halvings)).map(|step| (objective(&(&at + &step)), step));
-        let descends = |((lower, _), step): &((f64, _), _)| *lower <= value + 1e-4 * f64::from(dot(&gradient, step));
-        let Some(((lower, next), step)) = trials.find(descends) else { break };
-        let change = &next - &gradient;
-        (at, value, gradient) = (at + &step, lower, next);
-        if dot(&step, &change) > 1e-12 {
-            history.push_back((step, change));
-            history.drain(..history.len().saturating_sub(MEMORY));
-        }
+
+        let weights = weights(parameters);
+        let penalty = weights.pow2().sum() / self.inverse_penalty / 2.0;
+        let mut gradient = dense::product(self.examples.t(), residuals.view()) + &weights / self.inverse_penalty;
+        let bias_gradient = residuals.sum_axis(Axis(0));
+        gradient.push_row(bias_gradient.view()).expect("one value for each class");
+
+        let count = self.classes.len() as f32;
+        Evaluation { value: (cross_entropy + f64::from(penalty)) / f64::from(count), gradient: gradient / count }
     }
-    Ok(at)
 }

@@ -1,246 +1,229 @@
-//! The five networks, each described as a list of layers. They follow PyTorch Geometric, initialisation included.
+//! The five networks, each as a list of layers. They follow PyTorch Geometric, initialisation included.
+//!
+//! In the equations, X is the node features, S the normalised graph, Z the logits, and `drop` a dropout.
 
 use ndarray::Array2;
 
-use crate::classifier::{Classifier, NetworkParams};
+use super::activation::Activation;
+use super::dropout::Dropout;
+use super::layer::{Layer, LayerId, Network, Op, Parameter, ParameterId, Skip, Source};
+use crate::classifier::kind::Classifier;
+use crate::classifier::params::NetworkParams;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Source {
-    /// The node features, multiplied this many times by S.
-    Features {
-        hops: usize,
-    },
-    Layer(usize),
-}
+/// X itself.
+const FEATURES: Source = Source::Features { hops: 0 };
 
-/// Layers that name the same site drop the same values.
-#[derive(Clone, Copy)]
-pub struct Dropout {
-    pub site: u32,
-    pub rate: f32,
-}
-
-pub enum Op {
-    Linear {
-        input: Source,
-        weight: usize,
-        dropouts: Vec<Dropout>,
-    },
-    /// `factor * S * input`, plus a multiple of another layer.
-    Propagate {
-        input: usize,
-        factor: f32,
-        plus: Option<(usize, f32)>,
-    },
-    /// `vectors` has a row for an edge's source and one for its target.
-    Attend {
-        input: usize,
-        heads: usize,
-        vectors: usize,
-        dropout: Dropout,
-    },
-    /// The mean of equal groups of columns.
-    Mean {
-        input: usize,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Activation {
-    Identity,
-    Relu,
-    Elu,
-}
-
-/// `activation(op + bias)`.
-pub struct Layer {
-    pub op: Op,
-    pub width: usize,
-    pub bias: Option<usize>,
-    pub activation: Activation,
-}
-
-pub struct Parameter {
-    pub values: Array2<f32>,
-    /// Only this many blocks on the diagonal are trained; the rest stays zero.
-    pub blocks: usize,
-}
-
-pub struct Network {
-    pub layers: Vec<Layer>,
-    pub parameters: Vec<Parameter>,
-    /// The layer that Figure 2 of the paper plots.
-    pub hidden: usize,
-    random: fastrand::Rng,
-    sites: u32,
-}
-
-impl Layer {
-    /// The layers that this one reads, and whether it reads their neighbours' rows.
-    pub fn inputs(&self) -> impl Iterator<Item = (usize, bool)> {
-        let inputs = match self.op {
-            Op::Linear { input: Source::Features { .. }, .. } => [None, None],
-            Op::Linear { input: Source::Layer(input), .. } | Op::Mean { input } => [Some((input, false)), None],
-            Op::Propagate { input, plus, .. } => [Some((input, true)), plus.map(|(plus, _)| (plus, false))],
-            Op::Attend { input, .. } => [Some((input, true)), None],
-        };
-        inputs.into_iter().flatten()
+/// An untrained network from features of this many `dimensions` to a logit for each of the `classes`.
+///
+/// # Panics
+/// If `kind` is not a network.
+pub fn build(kind: Classifier, params: &NetworkParams, dimensions: usize, classes: usize, seed: u64) -> Network {
+    let random = fastrand::Rng::with_seed(seed);
+    let builder = Builder { layers: Vec::new(), parameters: Vec::new(), dimensions, random, dropouts: 0 };
+    match kind {
+        Classifier::Gcn => gcn(builder, params, classes),
+        Classifier::Sgc => sgc(builder, params, classes),
+        Classifier::Appnp => appnp(builder, params, classes),
+        Classifier::Gat => gat(builder, params, classes),
+        Classifier::Arma => arma(builder, params, classes),
+        other => panic!("{other} is not a network"),
     }
 }
 
-impl Parameter {
-    pub fn keep_blocks(&mut self) {
-        if self.blocks > 1 {
-            let size = self.values.nrows() / self.blocks;
-            self.values
-                .indexed_iter_mut()
-                .filter(|((row, column), _)| row / size != column / size)
-                .for_each(|(_, value)| *value = 0.0);
+/// GCN (Kipf and Welling, 2017): `H = relu(S X W₀ + b₀)`, `Z = S drop(H) W₁ + b₁`.
+fn gcn(mut builder: Builder, params: &NetworkParams, classes: usize) -> Network {
+    let hidden = builder.glorot_linear(Source::Features { hops: 1 }, params.gcn_hidden, Vec::new());
+    builder.add_zero_bias(hidden, Activation::Relu);
+
+    let dropout = builder.dropout(params.dropout);
+    let product = builder.glorot_linear(Source::Layer(hidden), classes, vec![dropout]);
+    let logits = builder.propagate(product, 1.0, None);
+    builder.add_zero_bias(logits, Activation::Identity);
+    builder.finish(hidden)
+}
+
+/// SGC (Wu et al., 2019): `Z = Sᴷ X W + b`. It has no hidden layer, so the logits stand in.
+fn sgc(mut builder: Builder, params: &NetworkParams, classes: usize) -> Network {
+    let logits = builder.dense(Source::Features { hops: params.sgc_hops }, classes, Vec::new(), Activation::Identity);
+    builder.finish(logits)
+}
+
+/// APPNP (Gasteiger et al., 2019): `H = relu(drop(X) W₀ + b₀)`, `Z₀ = drop(H) W₁ + b₁`, and then steps of personalised
+/// PageRank, `Z ← (1 - α) S Z + α Z₀`.
+fn appnp(mut builder: Builder, params: &NetworkParams, classes: usize) -> Network {
+    let dropout = builder.dropout(params.dropout);
+    let hidden = builder.dense(FEATURES, params.appnp_hidden, vec![dropout], Activation::Relu);
+    let dropout = builder.dropout(params.dropout);
+    let first_logits = builder.dense(Source::Layer(hidden), classes, vec![dropout], Activation::Identity);
+
+    let alpha = params.appnp_teleport;
+    let teleport = Skip { layer: first_logits, factor: alpha };
+    let mut logits = first_logits;
+    for _ in 0..params.appnp_steps {
+        logits = builder.propagate(logits, 1.0 - alpha, Some(teleport));
+    }
+    builder.finish(hidden)
+}
+
+/// GAT (Veličković et al., 2018): `H = elu(attend(drop(X) W₀) + b₀)` with several heads side by side, and
+/// `Z = attend(drop(H) W₁) + b₁` with one.
+fn gat(mut builder: Builder, params: &NetworkParams, classes: usize) -> Network {
+    let hidden = gat_conv(&mut builder, FEATURES, params.gat_heads, params.gat_hidden, params, Activation::Elu);
+    gat_conv(&mut builder, Source::Layer(hidden), 1, classes, params, Activation::Identity);
+    builder.finish(hidden)
+}
+
+/// A dropout, and then `GATConv`.
+fn gat_conv(
+    builder: &mut Builder,
+    input: Source,
+    heads: usize,
+    head_size: usize,
+    params: &NetworkParams,
+    activation: Activation,
+) -> LayerId {
+    let width = heads * head_size;
+    let input_dropout = builder.dropout(params.gat_dropout);
+    let product = builder.glorot_linear(input, width, vec![input_dropout]);
+
+    let dropout = builder.dropout(params.gat_dropout);
+    let vectors = builder.uniform_parameter(2, width, glorot_bound(heads, head_size));
+    let output = builder.push(Op::Attend { input: product, heads, vectors, dropout }, width);
+    builder.add_zero_bias(output, activation);
+    output
+}
+
+/// ARMA (Bianchi et al., 2021): two ARMA convolutions, the first with ReLU and the second without an activation.
+fn arma(mut builder: Builder, params: &NetworkParams, classes: usize) -> Network {
+    let hidden = arma_conv(&mut builder, FEATURES, params.arma_hidden, params, Activation::Relu);
+    arma_conv(&mut builder, Source::Layer(hidden), classes, params, Activation::Identity);
+    builder.finish(hidden)
+}
+
+/// A dropout, which gives X, and then `ARMAConv` with shared weights: the mean of several stacks.
+///
+/// A stack starts with `H = act(S X W₀ + drop(X) V + b)` and repeats `H ← act(S H W₁ + drop(X) V + b)`, with a new
+/// dropout each time. The stacks lie side by side as one wide layer, so W₁ is block-diagonal.
+fn arma_conv(
+    builder: &mut Builder,
+    input: Source,
+    outputs: usize,
+    params: &NetworkParams,
+    activation: Activation,
+) -> LayerId {
+    let inputs = builder.width_of(input);
+    let width = params.arma_stacks * outputs;
+    let first_weight = builder.uniform_parameter(inputs, width, glorot_bound(inputs, outputs));
+    let later_weight = builder.block_diagonal_parameter(params.arma_stacks, outputs, glorot_bound(outputs, outputs));
+    let skip_weight = builder.uniform_parameter(inputs, width, glorot_bound(inputs, outputs));
+    let bias = builder.zero_bias(width);
+
+    let input_dropout = builder.dropout(params.dropout);
+    let mut state = builder.linear(input, first_weight, vec![input_dropout]);
+    for step in 0..params.arma_layers {
+        if step > 0 {
+            state = builder.linear(Source::Layer(state), later_weight, Vec::new());
         }
+        let skip_dropout = builder.dropout(params.arma_dropout);
+        let skip = builder.linear(input, skip_weight, vec![input_dropout, skip_dropout]);
+        state = builder.propagate(state, 1.0, Some(Skip { layer: skip, factor: 1.0 }));
+        builder.set_bias(state, bias, activation);
     }
+    builder.push(Op::Mean { input: state }, outputs)
 }
 
-fn glorot(inputs: usize, outputs: usize) -> f32 {
+/// The bound of Glorot and Bengio's (2010) uniform initialisation.
+fn glorot_bound(inputs: usize, outputs: usize) -> f32 {
     (6.0 / (inputs + outputs) as f32).sqrt()
 }
 
-impl Network {
-    pub fn new(kind: Classifier, params: &NetworkParams, inputs: usize, classes: usize, seed: u64) -> Self {
-        let mut net = Self {
-            layers: Vec::new(),
-            parameters: Vec::new(),
-            hidden: 0,
-            random: fastrand::Rng::with_seed(seed),
-            sites: 0,
-        };
-        let features = Source::Features { hops: 0 };
-        match kind {
-            Classifier::Gcn => {
-                let hidden = params.gcn_hidden;
-                net.linear(Source::Features { hops: 1 }, (inputs, hidden), glorot(inputs, hidden), Vec::new());
-                net.hidden = net.finish(0.0, Activation::Relu);
-                let dropout = net.dropout(params.dropout);
-                let scores =
-                    net.linear(Source::Layer(net.hidden), (hidden, classes), glorot(hidden, classes), vec![dropout]);
-                net.push(Op::Propagate { input: scores, factor: 1.0, plus: None }, classes);
-                net.finish(0.0, Activation::Identity);
-            }
-            Classifier::Appnp => {
-                let (first, second) = (net.dropout(params.dropout), net.dropout(params.dropout));
-                net.hidden = net.dense(features, (inputs, params.appnp_hidden), vec![first], Activation::Relu);
-                let start = net.dense(
-                    Source::Layer(net.hidden),
-                    (params.appnp_hidden, classes),
-                    vec![second],
-                    Activation::Identity,
-                );
-                for step in 0..params.appnp_steps {
-                    let plus = Some((start, params.appnp_teleport));
-                    net.push(Op::Propagate { input: start + step, factor: 1.0 - params.appnp_teleport, plus }, classes);
-                }
-            }
-            Classifier::Gat => {
-                let hidden = params.gat_heads * params.gat_hidden;
-                net.hidden =
-                    net.attention(features, (inputs, hidden), params.gat_heads, params.gat_dropout, Activation::Elu);
-                net.attention(
-                    Source::Layer(net.hidden),
-                    (hidden, classes),
-                    1,
-                    params.gat_dropout,
-                    Activation::Identity,
-                );
-            }
-            Classifier::Arma => {
-                net.hidden = net.arma(features, (inputs, params.arma_hidden), params, Activation::Relu);
-                net.arma(Source::Layer(net.hidden), (params.arma_hidden, classes), params, Activation::Identity);
-            }
-            _ => drop(net.dense(
-                Source::Features { hops: params.sgc_hops },
-                (inputs, classes),
-                Vec::new(),
-                Activation::Identity,
-            )),
-        }
-        net
+/// A network in the making. Parameters draw from one random stream, so the order in which they are made matters.
+struct Builder {
+    layers: Vec<Layer>,
+    parameters: Vec<Parameter>,
+    /// The columns of X.
+    dimensions: usize,
+    random: fastrand::Rng,
+    /// How many dropouts there are so far.
+    dropouts: u32,
+}
+
+impl Builder {
+    fn finish(self, hidden: LayerId) -> Network {
+        Network { layers: self.layers, parameters: self.parameters, hidden }
     }
 
-    fn parameter(&mut self, shape: (usize, usize), bound: f32) -> usize {
-        let values = Array2::from_shape_simple_fn(shape, || bound * (2.0 * self.random.f32() - 1.0));
+    fn width_of(&self, source: Source) -> usize {
+        match source {
+            Source::Features { .. } => self.dimensions,
+            Source::Layer(layer) => self.layers[layer].width,
+        }
+    }
+
+    /// A dropout that is independent of all others.
+    fn dropout(&mut self, rate: f32) -> Dropout {
+        self.dropouts += 1;
+        Dropout { id: self.dropouts, rate }
+    }
+
+    /// A matrix drawn uniformly between `-bound` and `bound`.
+    fn uniform_parameter(&mut self, rows: usize, columns: usize, bound: f32) -> ParameterId {
+        let values = Array2::from_shape_simple_fn((rows, columns), || bound * (2.0 * self.random.f32() - 1.0));
         self.parameters.push(Parameter { values, blocks: 1 });
         self.parameters.len() - 1
     }
 
-    fn dropout(&mut self, rate: f32) -> Dropout {
-        self.sites += 1;
-        Dropout { site: self.sites, rate }
+    fn block_diagonal_parameter(&mut self, blocks: usize, block_size: usize, bound: f32) -> ParameterId {
+        let side = blocks * block_size;
+        let id = self.uniform_parameter(side, side, bound);
+        self.parameters[id].blocks = blocks;
+        self.parameters[id].keep_block_diagonal();
+        id
     }
 
-    fn push(&mut self, op: Op, width: usize) -> usize {
+    fn zero_bias(&mut self, width: usize) -> ParameterId {
+        self.uniform_parameter(1, width, 0.0)
+    }
+
+    fn push(&mut self, op: Op, width: usize) -> LayerId {
         self.layers.push(Layer { op, width, bias: None, activation: Activation::Identity });
         self.layers.len() - 1
     }
 
-    /// Gives the last layer a bias, drawn within `bound`, and an activation.
-    fn finish(&mut self, bound: f32, activation: Activation) -> usize {
-        let last = self.layers.len() - 1;
-        let bias = self.parameter((1, self.layers[last].width), bound);
-        (self.layers[last].bias, self.layers[last].activation) = (Some(bias), activation);
-        last
+    fn set_bias(&mut self, layer: LayerId, bias: ParameterId, activation: Activation) {
+        self.layers[layer].bias = Some(bias);
+        self.layers[layer].activation = activation;
     }
 
-    fn linear(&mut self, input: Source, shape: (usize, usize), bound: f32, dropouts: Vec<Dropout>) -> usize {
-        let weight = self.parameter(shape, bound);
-        self.push(Op::Linear { input, weight, dropouts }, shape.1)
+    fn add_zero_bias(&mut self, layer: LayerId, activation: Activation) {
+        let bias = self.zero_bias(self.layers[layer].width);
+        self.set_bias(layer, bias, activation);
     }
 
-    /// PyTorch's `Linear`.
-    fn dense(&mut self, input: Source, shape: (usize, usize), dropouts: Vec<Dropout>, activation: Activation) -> usize {
-        let bound = (shape.0 as f32).sqrt().recip();
-        self.linear(input, shape, bound, dropouts);
-        self.finish(bound, activation)
+    fn propagate(&mut self, input: LayerId, factor: f32, skip: Option<Skip>) -> LayerId {
+        self.push(Op::Propagate { input, factor, skip }, self.layers[input].width)
     }
 
-    /// Dropout and `GATConv`.
-    fn attention(
-        &mut self,
-        input: Source,
-        shape: (usize, usize),
-        heads: usize,
-        rate: f32,
-        activation: Activation,
-    ) -> usize {
-        let (before, dropout) = (self.dropout(rate), self.dropout(rate));
-        let input = self.linear(input, shape, glorot(shape.0, shape.1), vec![before]);
-        let vectors = self.parameter((2, shape.1), glorot(heads, shape.1 / heads));
-        self.push(Op::Attend { input, heads, vectors, dropout }, shape.1);
-        self.finish(0.0, activation)
+    fn linear(&mut self, input: Source, weight: ParameterId, dropouts: Vec<Dropout>) -> LayerId {
+        let width = self.parameters[weight].values.ncols();
+        self.push(Op::Linear { input, weight, dropouts }, width)
     }
 
-    /// Dropout and `ARMAConv` with shared weights. Its stacks lie side by side, as one wide layer.
-    fn arma(
-        &mut self,
-        input: Source,
-        (inputs, outputs): (usize, usize),
-        params: &NetworkParams,
-        activation: Activation,
-    ) -> usize {
-        let (width, before) = (params.arma_stacks * outputs, self.dropout(params.dropout));
-        let mut state = self.linear(input, (inputs, width), glorot(inputs, outputs), vec![before]);
-        let step = self.parameter((width, width), glorot(outputs, outputs));
-        self.parameters[step].blocks = params.arma_stacks;
-        self.parameters[step].keep_blocks();
-        let (root, bias) = (self.parameter((inputs, width), glorot(inputs, outputs)), self.parameter((1, width), 0.0));
-        for layer in 0..params.arma_layers {
-            if layer > 0 {
-                state =
-                    self.push(Op::Linear { input: Source::Layer(state), weight: step, dropouts: Vec::new() }, width);
-            }
-            let dropouts = vec![before, self.dropout(params.arma_dropout)];
-            let skip = self.push(Op::Linear { input, weight: root, dropouts }, width);
-            state = self.push(Op::Propagate { input: state, factor: 1.0, plus: Some((skip, 1.0)) }, width);
-            (self.layers[state].bias, self.layers[state].activation) = (Some(bias), activation);
-        }
-        self.push(Op::Mean { input: state }, outputs)
+    /// A linear layer with a new Glorot-uniform weight, and no bias.
+    fn glorot_linear(&mut self, input: Source, outputs: usize, dropouts: Vec<Dropout>) -> LayerId {
+        let inputs = self.width_of(input);
+        let weight = self.uniform_parameter(inputs, outputs, glorot_bound(inputs, outputs));
+        self.linear(input, weight, dropouts)
+    }
+
+    /// PyTorch's `Linear`, whose weight and bias are both drawn within `1 / sqrt(inputs)`.
+    fn dense(&mut self, input: Source, outputs: usize, dropouts: Vec<Dropout>, activation: Activation) -> LayerId {
+        let inputs = self.width_of(input);
+        let bound = (inputs as f32).sqrt().recip();
+        let weight = self.uniform_parameter(inputs, outputs, bound);
+        let bias = self.uniform_parameter(1, outputs, bound);
+        let layer = self.linear(input, weight, dropouts);
+        self.set_bias(layer, bias, activation);
+        layer
     }
 }

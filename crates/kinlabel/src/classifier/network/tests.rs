@@ -1,97 +1,133 @@
-use safetensors::SafeTensors;
+//! The networks against PyTorch Geometric, whose results `tests/fixtures/make_networks.py` stored, and against finite
+//! differences.
 
-use super::*;
-use crate::formats::numbers::floats;
+use ndarray::Array2;
+
+use super::adam::Adam;
+use super::architecture;
+use super::dropout::Dropout;
+use super::layer::{Network, Parameter};
+use super::receptive_field::ReceptiveField;
+use super::training::{Backpropagation, Trained, operator};
+use crate::classifier::tests::{assert_close, numbered_labels, stored_matrix};
+use crate::classifier::{Classifier, NetworkParams};
+use crate::data::{Graph, Sparse};
 
 const KINDS: [Classifier; 5] = [Classifier::Gcn, Classifier::Sgc, Classifier::Appnp, Classifier::Gat, Classifier::Arma];
+const CLASSES: usize = 3;
 
-/// Made by `tests/fixtures/make_networks.py`.
 fn reference(name: &str) -> Array2<f32> {
-    let file = SafeTensors::deserialize(include_bytes!("../../../tests/fixtures/networks.safetensors")).unwrap();
-    let tensor = file.tensor(name).unwrap();
-    Array2::from_shape_vec((tensor.shape()[0], tensor.shape()[1]), floats(&tensor).unwrap()).unwrap()
+    stored_matrix(include_bytes!("../../../tests/fixtures/networks.safetensors"), name)
 }
 
-fn problem(kind: Classifier) -> (Network, Sparse, Array2<f32>, Labels) {
-    let features = reference("features");
-    let edges = reference("edges").columns().into_iter().map(|edge| (edge[0] as u32, edge[1] as u32, 1.0)).collect();
-    let names = reference("labels").iter().map(|&class| (class >= 0.0).then(|| class.to_string())).collect_vec();
+#[track_caller]
+fn assert_equals_reference(ours: &Array2<f32>, name: &str) {
+    assert_close(ours, &reference(name), 2e-5, name);
+}
+
+/// Our network with PyTorch Geometric's parameters.
+fn reference_network(kind: Classifier) -> Network {
     let params = NetworkParams { gcn_hidden: 20, appnp_hidden: 12, arma_hidden: 5, ..NetworkParams::default() };
-    let mut network = Network::new(kind, &params, features.ncols(), 3, 0);
-    for (at, parameter) in network.parameters.iter_mut().enumerate() {
-        parameter.values.assign(&reference(&format!("{kind}.parameter.{at}")));
+    let mut network = architecture::build(kind, &params, reference("features").ncols(), CLASSES, 0);
+    for (id, parameter) in network.parameters.iter_mut().enumerate() {
+        parameter.values.assign(&reference(&format!("{kind}.parameter.{id}")));
     }
-    (network, operator(&Graph::new(features.nrows(), edges).unwrap()), features, Labels::new(&names).unwrap())
+    network
 }
 
-fn loss(reach: &Reach, pass: &Pass) -> f64 {
-    let scores = pass.values.last().unwrap().mapv(f64::from);
-    let each = scores.rows().into_iter().zip(&reach.classes).map(|(row, &class)| row.exp().sum().ln() - row[class]);
-    each.sum::<f64>() / reach.classes.len() as f64
+fn reference_operator() -> Sparse {
+    let edges = reference("edges").columns().into_iter().map(|edge| (edge[0] as u32, edge[1] as u32, 1.0)).collect();
+    operator(&Graph::new(reference("features").nrows(), edges).unwrap())
 }
 
-fn assert_close(ours: &Array2<f32>, name: &str) {
-    let worst = (ours - reference(name)).fold(0.0f32, |worst, error| worst.max(error.abs()));
-    assert!(worst < 2e-5 && ours.iter().all(|value| value.is_finite()), "{name} is off by {worst}");
+fn receptive_field(network: &Network) -> ReceptiveField {
+    let labels = numbered_labels(&reference("labels"));
+    ReceptiveField::new(network, &reference_operator(), reference("features").view(), &labels).unwrap()
+}
+
+/// The mean cross-entropy of the labelled items.
+fn loss(network: &Network, field: &ReceptiveField, dropout_seed: Option<u32>) -> f64 {
+    let mut backpropagation = Backpropagation::new(network, field);
+    backpropagation.run(network, dropout_seed);
+    let logits = backpropagation.pass.outputs[network.last_layer()].mapv(f64::from);
+    let losses = logits.outer_iter().zip(&field.classes).map(|(row, &class)| row.exp().sum().ln() - row[class]);
+    losses.sum::<f64>() / field.classes.len() as f64
+}
+
+fn gradients(network: &Network, field: &ReceptiveField, dropout_seed: Option<u32>) -> Vec<Array2<f32>> {
+    let mut backpropagation = Backpropagation::new(network, field);
+    backpropagation.run(network, dropout_seed);
+    backpropagation.gradients.of_parameters
 }
 
 #[test]
-fn outputs_losses_and_gradients_equal_pytorch_geometrics() {
+fn outputs_equal_pytorch_geometrics() {
     for kind in KINDS {
-        let (mut network, operator, features, labels) = problem(kind);
-        let reach = Reach::new(&network, &operator, features.view(), &labels).unwrap();
-        let (mut pass, mut gradients) = reach.start(&network);
-        reach.differentiate(&network, &mut pass, None, &mut gradients);
-        assert_close(&ndarray::array![[loss(&reach, &pass) as f32]], &format!("{kind}.loss"));
-        for (at, (values, parameter)) in gradients.of_parameters.iter().zip(&network.parameters).enumerate() {
-            let mut gradient = architecture::Parameter { values: values.clone(), blocks: parameter.blocks };
-            gradient.keep_blocks();
-            assert_close(&gradient.values, &format!("{kind}.gradient.{at}"));
-        }
-        let trained = Trained { network, operator, features: features.view().into() };
-        assert_close(&trained.layer(trained.network.layers.len() - 1), &format!("{kind}.output"));
-
-        network = trained.network;
-        let (mut moments, params) = (
-            network.parameters.iter().map(|p| [0.0 * &p.values, 0.0 * &p.values]).collect_vec(),
-            NetworkParams::default(),
-        );
-        for epoch in 1..=5 {
-            for (at, parameter) in network.parameters.iter_mut().enumerate() {
-                adam(&mut parameter.values, &mut gradients.of_parameters[at], &mut moments[at], epoch, &params);
-                parameter.keep_blocks();
-            }
-            reach.differentiate(&network, &mut pass, None, &mut gradients);
-        }
-        assert_close(&ndarray::array![[loss(&reach, &pass) as f32]], &format!("{kind}.loss_after_5_steps"));
+        let network = reference_network(kind);
+        let last = network.last_layer();
+        let trained = Trained { network, operator: reference_operator(), features: reference("features").into() };
+        assert_equals_reference(&trained.output_of(last), &format!("{kind}.output"));
     }
 }
 
+#[test]
+fn losses_and_gradients_equal_pytorch_geometrics() {
+    for kind in KINDS {
+        let network = reference_network(kind);
+        let field = receptive_field(&network);
+        assert_equals_reference(&ndarray::array![[loss(&network, &field, None) as f32]], &format!("{kind}.loss"));
+        for (id, values) in gradients(&network, &field, None).into_iter().enumerate() {
+            let mut gradient = Parameter { values, blocks: network.parameters[id].blocks };
+            gradient.keep_block_diagonal();
+            assert_equals_reference(&gradient.values, &format!("{kind}.gradient.{id}"));
+        }
+    }
+}
+
+#[test]
+fn the_loss_after_five_steps_of_adam_equals_pytorchs() {
+    for kind in KINDS {
+        let mut network = reference_network(kind);
+        let field = receptive_field(&network);
+        let mut backpropagation = Backpropagation::new(&network, &field);
+        let mut adam = Adam::new(&network.parameters, &NetworkParams::default());
+        for _ in 0..5 {
+            backpropagation.run(&network, None);
+            adam.step(&mut network.parameters, &mut backpropagation.gradients.of_parameters);
+        }
+        let loss = ndarray::array![[loss(&network, &field, None) as f32]];
+        assert_equals_reference(&loss, &format!("{kind}.loss_after_5_steps"));
+    }
+}
+
+/// Along the gradient, the loss must rise at a rate that is the gradient's length.
 #[test]
 fn gradients_under_dropout_equal_finite_differences() {
+    const SEED: Option<u32> = Some(7);
+    const STEP: f32 = 1e-3;
     for kind in KINDS {
-        let (mut network, operator, features, labels) = problem(kind);
-        let reach = Reach::new(&network, &operator, features.view(), &labels).unwrap();
-        let (mut pass, mut gradients) = reach.start(&network);
-        reach.differentiate(&network, &mut pass, Some(7), &mut gradients);
-        for (at, gradient) in gradients.of_parameters.clone().iter().enumerate() {
+        let network = reference_network(kind);
+        let field = receptive_field(&network);
+        for (id, gradient) in gradients(&network, &field, SEED).iter().enumerate() {
             let length = gradient.pow2().sum().sqrt();
-            let [above, below] = [1e-3, -2e-3].map(|step| {
-                network.parameters[at].values.scaled_add(step / length.max(1e-9), gradient);
-                reach.differentiate(&network, &mut pass, Some(7), &mut gradients);
-                loss(&reach, &pass)
-            });
-            network.parameters[at].values.scaled_add(1e-3 / length.max(1e-9), gradient);
-            let slope = ((above - below) / 2e-3) as f32;
-            assert!((slope - length).abs() < 0.02 * length + 1e-3, "{kind} parameter {at}: {slope} against {length}");
+            let loss_after = |step: f32| {
+                let mut moved = reference_network(kind);
+                moved.parameters[id].values.scaled_add(step / length.max(1e-9), gradient);
+                loss(&moved, &field, SEED)
+            };
+            let rate = (loss_after(STEP) - loss_after(-STEP)) as f32 / (2.0 * STEP);
+            assert!((rate - length).abs() < 0.02 * length + 1e-3, "{kind} parameter {id}: {rate} against {length}");
         }
     }
 }
 
 #[test]
-fn dropout_keeps_the_mean_and_drops_its_share() {
+fn dropout_drops_at_its_rate_and_keeps_the_mean() {
     let mut values = [1.0; 100_000];
-    linear::Mask::draw(&architecture::Dropout { site: 1, rate: 0.6 }, Some(3)).unwrap().apply(5, 0, &mut values);
-    assert!((values.iter().sum::<f32>() / 1e5 - 1.0).abs() < 0.02);
-    assert!((59_000..61_000).contains(&values.iter().filter(|&&value| value == 0.0).count()));
+    let mask = Dropout { id: 1, rate: 0.6 }.mask(Some(3)).unwrap();
+    mask.apply(5, 0, &mut values);
+    let dropped = values.iter().filter(|&&value| value == 0.0).count();
+    assert!((59_000..61_000).contains(&dropped), "{dropped}");
+    let mean = values.iter().sum::<f32>() / values.len() as f32;
+    assert!((mean - 1.0).abs() < 0.02, "{mean}");
 }
