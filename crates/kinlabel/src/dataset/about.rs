@@ -4,51 +4,68 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::data::{Shard, limits};
-use crate::error::{invalid, require};
+use crate::error::invalid;
 use crate::formats::bytes;
 use crate::formats::output::Outputs;
+use crate::{Error, Result};
 
+/// The version that is written, and the newest that can be read.
 const VERSION: u32 = 1;
 
+/// The content of an `about.json` file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct About {
     pub version: u32,
-    /// Ties this to the file beside it, which somebody may have replaced since.
+    /// The [`hash`] of the file that this describes, which somebody may have replaced since.
     pub check: String,
     /// The backbone that made the features.
     pub provenance: Option<serde_json::Value>,
     /// The number of items in the whole collection, and a hash of their ids.
     pub collection: Option<(usize, String)>,
+    /// The part of the collection that the file holds.
     pub shard: Option<Shard>,
     /// The ids that have no row, each with its reason.
     pub skipped: Vec<(String, String)>,
 }
 
+/// Where the description of `file` lies.
 pub fn beside(file: &Path) -> PathBuf {
     file.with_added_extension("about.json")
 }
 
+/// Identifies a file by its ids and, if it holds features, by their first row.
 pub fn hash(ids: &[String], first_row: &[f32]) -> String {
-    blake3::hash(&postcard::to_stdvec(&(ids, first_row)).expect("plain data")).to_string()
+    let bytes = postcard::to_stdvec(&(ids, first_row)).expect("plain data");
+    blake3::hash(&bytes).to_string()
 }
 
 impl About {
+    /// Reads the JSON.
+    ///
+    /// # Errors
+    /// [`Error::NewerVersion`] if a later kinlabel wrote it; another error if it is malformed.
     pub fn parse(text: &str) -> Result<Self> {
         let json: serde_json::Value = serde_json::from_str(text).map_err(|error| invalid!("{error}"))?;
-        require!(json["version"].as_u64() <= Some(VERSION.into()), "this was written by a newer kinlabel; upgrade it");
+        if let Some(version) = json["version"].as_u64()
+            && version > u64::from(VERSION)
+        {
+            return Err(Error::NewerVersion { format: "about.json file", version });
+        }
         serde_json::from_value(json).map_err(|error| invalid!("{error}"))
     }
 
-    /// What is known of a file with these ids and, for features, this first row.
+    /// The description of `file`; an empty one if there is none, or if it describes other content.
+    ///
+    /// # Errors
+    /// If the description cannot be read.
     pub fn read(file: &Path, ids: &[String], first_row: &[f32]) -> Result<Self> {
         let path = beside(file);
         if !path.exists() {
             return Ok(Self::default());
         }
-        let about =
-            Self::parse(&bytes::read_text(&path, limits::TABLE_BYTES)?).map_err(|error| error.in_file(&path))?;
+        let text = bytes::read_text(&path, limits::TABLE_BYTES)?;
+        let about = Self::parse(&text).map_err(|error| error.in_file(&path))?;
         Ok(if about.check == hash(ids, first_row) { about } else { Self::default() })
     }
 
@@ -56,12 +73,17 @@ impl About {
         serde_json::to_string(&Self { version: VERSION, ..self.clone() }).expect("plain data")
     }
 
-    /// Writes nothing if there is nothing to say.
+    /// Writes this beside `file`, unless there is nothing to say and no earlier description to replace.
+    ///
+    /// # Errors
+    /// [`Error::Write`].
     pub fn write(mut self, file: &Path, ids: &[String], first_row: &[f32], outputs: &mut Outputs) -> Result<()> {
-        if self.provenance.is_none() && self.skipped.is_empty() && !beside(file).exists() {
+        let path = beside(file);
+        let is_empty = self.provenance.is_none() && self.skipped.is_empty();
+        if is_empty && !path.exists() {
             return Ok(());
         }
         self.check = hash(ids, first_row);
-        outputs.add_bytes(&beside(file), self.to_json())
+        outputs.add_bytes(&path, self.to_json())
     }
 }

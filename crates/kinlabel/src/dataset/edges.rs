@@ -1,114 +1,188 @@
 //! A graph as a list of edges: an array of row numbers, or a table of ids.
 
+use std::io;
+use std::num::ParseFloatError;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::labels::matching::Matcher;
+use super::{ids, names};
 use crate::data::{Graph, limits};
-use crate::dataset::ids;
-use crate::dataset::labels::columns::column_named;
-use crate::dataset::labels::matching::Matcher;
 use crate::error::{invalid, require};
-use crate::formats::bytes;
-use crate::formats::extension;
+use crate::formats::csv::{self, guard, unguard};
 use crate::formats::npy::{self, Npy};
-use crate::formats::output::Outputs;
-use crate::formats::table::{self, Row, Table, guard, unguard};
+use crate::formats::output::{Outputs, Writer};
+use crate::formats::table::{Row, Table};
+use crate::formats::{bytes, extension, require_format};
 use crate::{Result, Run};
 
+/// The leading rows of a table, from which its columns are judged.
+const SAMPLE_ROWS: usize = 30;
+/// The weight of an edge that is given none.
+const DEFAULT_WEIGHT: f32 = 1.0;
+
+/// A source, a target and a weight, as [`Graph::new`] takes them.
+type Edge = (u32, u32, f32);
+
 /// Reads edges between the items that have these `ids`.
+///
+/// # Errors
+/// If the file cannot be read, or an edge has an unknown end or an unusable weight.
 pub fn read(path: &Path, ids: &[String], run: &Run) -> Result<Graph> {
     let _task = run.task("read edges", 0);
-    let edges = if extension(path) == "npy" { from_array(path, ids) } else { from_table(path, ids) };
+    let edges = match extension(path).as_str() {
+        "npy" => from_array(path, ids),
+        _ => from_table(path, ids),
+    };
     edges.and_then(|edges| Graph::new(ids.len(), edges)).map_err(|error| error.in_file(path))
 }
 
-fn item(matcher: &Matcher, id: &str) -> Result<u32> {
-    let unknown = |_| invalid!("{id:?} is not one of the items, which have ids such as {:?}", matcher.id(0));
-    matcher.item(id).map(|item| item as u32).map_err(unknown)
+fn item_with_id(matcher: &Matcher, id: &str) -> Result<u32> {
+    match matcher.item(id) {
+        Ok(item) => Ok(item as u32),
+        Err(_) => Err(invalid!("{id:?} is not one of the items, which have ids such as {:?}", matcher.id(0))),
+    }
 }
 
-fn from_array(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
-    let mut rows = Npy::parse(&bytes::read(path)?)?.matrix(|value| value)?;
+fn from_array(path: &Path, ids: &[String]) -> Result<Vec<Edge>> {
+    let mut matrix = Npy::parse(&bytes::read(path)?)?.matrix(|value| value)?;
     // PyTorch Geometric keeps an edge in a column.
-    if rows.nrows() == 2 && rows.ncols() > 3 {
-        rows = rows.t().as_standard_layout().into_owned();
+    if matrix.nrows() == 2 && matrix.ncols() > 3 {
+        matrix = matrix.t().as_standard_layout().into_owned();
     }
-    require!(
-        [2, 3].contains(&rows.ncols()),
-        "the array has {} columns; give a source, a target and perhaps a weight",
-        rows.ncols()
-    );
+    let width = matrix.ncols();
+    require!(width == 2 || width == 3, "the array has {width} columns; give a source, a target and perhaps a weight");
+
+    // With an ids file beside it, the array numbers the items in the order of that file.
     let items: Vec<u32> = match ids::find(path, None)? {
-        Some((own, _)) => {
+        Some(own_ids) => {
             let matcher = Matcher::new(ids, &[]);
-            own.iter().map(|id| item(&matcher, id)).try_collect()?
+            own_ids.iter().map(|id| item_with_id(&matcher, id)).try_collect()?
         }
         None => (0..ids.len() as u32).collect(),
     };
-    let end = |value: f64| {
-        let found = items.get(value as u32 as usize).filter(|_| f64::from(value as u32) == value);
-        found
-            .copied()
-            .ok_or_else(|| invalid!("an edge ends at {value}, but the {} items are numbered from 0", items.len()))
-    };
-    rows.as_slice()
-        .expect("standard layout")
-        .chunks_exact(rows.ncols())
-        .map(|row| Ok((end(row[0])?, end(row[1])?, row.get(2).map_or(1.0, |&weight| weight as f32))))
-        .collect()
+    let mut edges = Vec::with_capacity(matrix.nrows());
+    for row in matrix.as_slice().expect("standard layout").chunks_exact(width) {
+        let source = item_with_number(&items, row[0])?;
+        let target = item_with_number(&items, row[1])?;
+        let weight = row.get(2).map_or(DEFAULT_WEIGHT, |&weight| weight as f32);
+        edges.push((source, target, weight));
+    }
+    Ok(edges)
 }
 
-fn from_table(path: &Path, ids: &[String]) -> Result<Vec<(u32, u32, f32)>> {
-    let (matcher, table) = (Matcher::new(ids, &[]), Table::open(path, limits::FEATURE_TABLE_BYTES)?);
-    let end = |row: &Row, column: usize| {
-        item(&matcher, unguard(row.cell(column))).map_err(|error| invalid!("line {}: {error}", row.line))
-    };
-    // A title or a header names no item at all.
-    let is_preamble = |row: &Row| end(row, 0).is_err() && end(row, 1).is_err() && row.cell(2).parse::<f32>().is_err();
-    let mut leading = table.leading(30)?;
-    let preamble = leading.drain(..leading.iter().take_while(|row| is_preamble(row)).count()).collect_vec();
-    let named = |name: &str| column_named(preamble.last()?, name);
-    let (source, target) = named("source").zip(named("target")).unwrap_or((0, 1));
-    let number = |cell: &str| cell.replace(',', ".").parse::<f32>();
-    let third_is_weight =
-        source.max(target) < 2 && !leading.iter().all(|row| number(row.cell(2)).is_err() && !row.cell(2).is_empty());
-    let weights = named("weight").or(third_is_weight.then_some(2));
-    let parts = table.gather(&preamble, |edges: &mut Vec<_>, row| {
-        let cell = weights.map_or("", |column| row.cell(column));
-        let weight = if cell.is_empty() { Ok(1.0) } else { number(cell) };
-        let weight = weight.map_err(|_| invalid!("line {}: the weight {cell:?} is not a number", row.line));
-        edges.push((end(row, source)?, end(row, target)?, weight?));
+fn item_with_number(items: &[u32], number: f64) -> Result<u32> {
+    let index = number as u32;
+    match items.get(index as usize) {
+        Some(&item) if f64::from(index) == number => Ok(item),
+        _ => Err(invalid!("an edge ends at {number}, but the {} items are numbered from 0", items.len())),
+    }
+}
+
+fn from_table(path: &Path, ids: &[String]) -> Result<Vec<Edge>> {
+    let matcher = Matcher::new(ids, &[]);
+    let table = Table::open(path, limits::FEATURE_TABLE_BYTES)?;
+    let leading = table.leading(SAMPLE_ROWS)?;
+    let first_data = leading.iter().take_while(|row| is_preamble(row, &matcher)).count();
+    let (preamble, sample) = leading.split_at(first_data);
+    let columns = Columns::find(preamble.last(), sample);
+
+    let parts = table.fold_parts(preamble, |edges: &mut Vec<Edge>, row| {
+        edges.push(columns.edge(row, &matcher)?);
         Ok(())
-    });
-    let edges = parts?.concat();
+    })?;
+    let edges = parts.concat();
     require!(!edges.is_empty(), "no line holds an edge between two items, which have ids such as {:?}", matcher.id(0));
     Ok(edges)
 }
 
+/// Whether a row is a title or a header: it names no item and has no weight.
+fn is_preamble(row: &Row, matcher: &Matcher) -> bool {
+    let names_an_item = |column: usize| matcher.item(unguard(row.cell(column))).is_ok();
+    !names_an_item(0) && !names_an_item(1) && row.cell(2).parse::<f32>().is_err()
+}
+
+/// A number with a decimal point or a decimal comma.
+fn parse_weight(cell: &str) -> Result<f32, ParseFloatError> {
+    cell.replace(',', ".").parse()
+}
+
+/// Where the parts of an edge lie in a table.
+struct Columns {
+    source: usize,
+    target: usize,
+    weight: Option<usize>,
+}
+
+impl Columns {
+    /// By their headings, or else in the order source, target, weight.
+    fn find(header: Option<&Row>, sample: &[Row]) -> Self {
+        let named = |name: &str| names::find_column(header?, name);
+        let (source, target) = named(names::SOURCE).zip(named(names::TARGET)).unwrap_or((0, 1));
+        let is_remark = |cell: &str| !cell.is_empty() && parse_weight(cell).is_err();
+        let third_is_free = source < 2 && target < 2;
+        let third_holds_remarks = sample.iter().all(|row| is_remark(row.cell(2)));
+        let unnamed_weight = if third_is_free && !third_holds_remarks { Some(2) } else { None };
+        Self { source, target, weight: named(names::WEIGHT).or(unnamed_weight) }
+    }
+
+    fn edge(&self, row: &Row, matcher: &Matcher) -> Result<Edge> {
+        let line = row.line;
+        let item = |column: usize| {
+            item_with_id(matcher, unguard(row.cell(column))).map_err(|error| invalid!("line {line}: {error}"))
+        };
+        let source = item(self.source)?;
+        let target = item(self.target)?;
+        let weight = match self.weight.map_or("", |column| row.cell(column)) {
+            "" => DEFAULT_WEIGHT,
+            cell => parse_weight(cell).map_err(|_| invalid!("line {line}: the weight {cell:?} is not a number"))?,
+        };
+        Ok((source, target, weight))
+    }
+}
+
 /// The files that writing edges to `path` makes.
+///
+/// # Errors
+/// If edges cannot be written in the format that `path` names.
 pub fn paths(path: &Path) -> Result<Vec<PathBuf>> {
-    crate::formats::require_format(path, "edges", &["npy", "csv", "tsv"])?;
-    Ok([path.into()].into_iter().chain((extension(path) == "npy").then(|| ids::beside(path))).collect())
+    require_format(path, "edges", &["npy", "csv", "tsv"])?;
+    Ok(match extension(path).as_str() {
+        "npy" => vec![path.into(), ids::beside(path)],
+        _ => vec![path.into()],
+    })
 }
 
 /// Writes the edges of a graph whose weights are all 1.
-pub fn write(path: &Path, graph: &Graph, names: &[String], outputs: &mut Outputs) -> Result<()> {
-    if extension(path) == "npy" {
-        let mut ends = Vec::with_capacity(graph.outgoing().len());
-        graph.edges().for_each(|(source, target, _)| ends.push([source as i32, target as i32]));
-        ids::write_beside(path, names, outputs)?;
-        return outputs.add(path, |out| npy::write(out, &[ends.len(), 2], ends.as_flattened()));
+///
+/// # Errors
+/// If the file or its ids cannot be written.
+pub fn write(path: &Path, graph: &Graph, ids: &[String], outputs: &mut Outputs) -> Result<()> {
+    match extension(path).as_str() {
+        "npy" => {
+            ids::write_beside(path, ids, outputs)?;
+            outputs.add(path, |out| write_array(out, graph))
+        }
+        _ => outputs.add(path, |out| write_table(out, path, graph, ids)),
     }
-    let names = names.iter().map(|name| guard(name)).collect_vec();
-    outputs.add(path, |out| {
-        let mut writer = table::writer(path, out);
-        writer.write_record(["source", "target"])?;
-        graph.edges().try_for_each(|(source, target, _)| {
-            writer.write_record([&*names[source as usize], &*names[target as usize]])
-        })?;
-        writer.flush()
-    })
+}
+
+fn write_array(out: &mut Writer, graph: &Graph) -> io::Result<()> {
+    let mut ends = Vec::with_capacity(graph.outgoing().len());
+    // Internal iteration runs the nested loops of `edges` as loops.
+    graph.edges().for_each(|(source, target, _)| ends.push([source as i32, target as i32]));
+    npy::write(out, &[ends.len(), 2], ends.as_flattened())
+}
+
+fn write_table(out: &mut Writer, path: &Path, graph: &Graph, ids: &[String]) -> io::Result<()> {
+    let ids = ids.iter().map(|id| guard(id)).collect_vec();
+    let mut writer = csv::writer(path, out);
+    writer.write_record([names::SOURCE, names::TARGET])?;
+    for (source, target, _) in graph.edges() {
+        writer.write_record([&*ids[source as usize], &*ids[target as usize]])?;
+    }
+    writer.flush()
 }
 
 #[cfg(test)]

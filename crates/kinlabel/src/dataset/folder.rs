@@ -2,29 +2,29 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::fs;
+use std::ffi::OsStr;
+use std::fs::{self, DirEntry, FileType};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::names;
 use crate::data::limits;
-use crate::error::first_few;
-use crate::error::require;
+use crate::error::{check_limit, first_few, require};
 use crate::formats::extension;
 use crate::{Error, Result, Run};
 
-/// A file of this name marks a folder of links that kinlabel made.
-pub const EXPORT_MARKER: &str = ".kinlabel-export";
+const DECODED_EXTENSIONS: &[&str] = &[
+    "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif", "pbm", "pgm",
+    "ppm", "pnm",
+];
+/// These count as images too, so that each such file gets a `skipped` row and does not vanish.
+const UNDECODED_EXTENSIONS: &[&str] = &["avif", "jxl", "jp2"];
 
-/// Whether a lower-case extension is an image's. Formats that we cannot decode count too, so that each such file gets
-/// a `skipped` row rather than vanishing.
+/// Whether a lower-case extension is an image's.
 pub fn is_image_extension(extension: &str) -> bool {
-    const READ: &[&str] = &[
-        "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif", "pbm", "pgm",
-        "ppm", "pnm",
-    ];
-    const UNREAD: &[&str] = &["avif", "jxl", "jp2"];
-    READ.contains(&extension) || UNREAD.contains(&extension)
+    DECODED_EXTENSIONS.contains(&extension) || UNDECODED_EXTENSIONS.contains(&extension)
 }
 
 /// Whether a file with this path below a folder would count as an image. This is for listing object storage.
@@ -33,116 +33,178 @@ pub fn is_image(id: &str) -> bool {
 }
 
 fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || ["__MACOSX", "@eaDir", "$RECYCLE.BIN"].contains(&name)
+    name.starts_with('.') || names::SYSTEM_FOLDERS.contains(name)
 }
 
-/// The images below a folder, in byte order of their ids.
+/// Image files with their ids.
 #[derive(Default)]
 pub struct ImageFolder {
     pub ids: Vec<String>,
+    /// One for each id.
     pub paths: Vec<PathBuf>,
-    /// Further ids by which links reach an image.
+    /// Further ids by which links reach an image, each with the image's number.
     pub aliases: Vec<(String, usize)>,
     /// The number of other files and folders.
     pub passed_over: usize,
 }
 
-#[derive(Default)]
-struct Walk {
-    /// Each image's id and path, by its real path.
-    images: HashMap<PathBuf, (String, PathBuf)>,
-    aliases: Vec<(String, PathBuf)>,
-    visited: HashSet<PathBuf>,
-    /// Links wait until every real file is known, so that an image gets the id of its own place.
-    links: VecDeque<(String, PathBuf)>,
-    passed_over: Vec<String>,
-}
-
+/// The images below `root`, in byte order of their ids, which are their paths from there.
+///
+/// # Errors
+/// If `root` cannot be read, or holds no images or too many.
 pub fn list(root: &Path, run: &Run) -> Result<ImageFolder> {
     let mut walk = Walk::default();
-    walk.folder("", root, fs::canonicalize(root).map_err(Error::reading(root))?, run).map_err(Error::reading(root))?;
-    while let Some((id, path)) = walk.links.pop_front() {
-        // A broken link keeps its own path, and becomes a skipped image.
-        let real = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
-        let kind = fs::metadata(&real).ok().map(|about| about.file_type());
-        walk.entry(id, path, real, kind, run);
-    }
-    require!(
-        walk.images.len() <= limits::ITEMS,
-        "{} holds more images than the limit of {}",
-        root.display(),
-        limits::ITEMS
-    );
+    let real_root = fs::canonicalize(root).map_err(Error::reading(root))?;
+    walk.read_folder("", root, &real_root, run).map_err(Error::reading(root))?;
+    walk.follow_links(run);
+
+    check_limit("images", walk.images.len(), limits::ITEMS, "split them").map_err(|error| error.in_file(root))?;
     require!(
         !walk.images.is_empty(),
         "there are no images below {}; kinlabel reads JPEG, PNG, WebP, TIFF, BMP, GIF and HEIC files",
         root.display()
     );
     if !walk.passed_over.is_empty() {
-        let (count, examples) = (walk.passed_over.len(), first_few(walk.passed_over.iter().sorted()));
+        let count = walk.passed_over.len();
+        let examples = first_few(walk.passed_over.iter().sorted());
         run.notice(format!("passed over {count} hidden, repeated or other files and folders: {examples}"));
     }
-    let mut folder = ImageFolder { passed_over: walk.passed_over.len(), ..ImageFolder::default() };
-    (folder.ids, folder.paths) = walk.images.values().cloned().sorted_unstable().unzip();
-    let item = |real: &PathBuf| folder.ids.partition_point(|id| *id < walk.images[real].0);
-    folder.aliases = walk.aliases.iter().map(|(alias, real)| (alias.clone(), item(real))).collect();
-    Ok(folder)
+    Ok(walk.finish())
 }
 
 /// Images that were named one by one, in that order. Each has its path as its id.
+///
+/// # Errors
+/// [`Error::Read`] if one does not exist.
 pub fn named(paths: &[PathBuf]) -> Result<ImageFolder> {
     let paths = paths.iter().unique().cloned().collect_vec();
-    paths.iter().try_for_each(|path| fs::metadata(path).map(drop).map_err(Error::reading(path)))?;
-    let ids = paths.iter().map(|path| readable(path.as_os_str().as_encoded_bytes())).collect();
+    for path in &paths {
+        fs::metadata(path).map_err(Error::reading(path))?;
+    }
+    let ids = paths.iter().map(|path| name_as_text(path.as_os_str())).collect();
     Ok(ImageFolder { ids, paths, ..ImageFolder::default() })
 }
 
+/// A file, folder or link, as the walk came upon it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Found {
+    id: String,
+    path: PathBuf,
+}
+
+/// A further id of the image that has `image_id`.
+struct Alias {
+    id: String,
+    image_id: String,
+}
+
+/// What has been found so far. A real path is one without links.
+#[derive(Default)]
+struct Walk {
+    /// The images, by their real paths.
+    images: HashMap<PathBuf, Found>,
+    aliases: Vec<Alias>,
+    /// The real paths of the folders that have been read.
+    visited: HashSet<PathBuf>,
+    /// Links wait until every real file is known, so that an image gets the id of its own place.
+    links: VecDeque<Found>,
+    /// The ids of everything else.
+    passed_over: Vec<String>,
+}
+
 impl Walk {
-    fn folder(&mut self, prefix: &str, path: &Path, real: PathBuf, run: &Run) -> std::io::Result<()> {
-        self.visited.insert(real.clone());
-        let mut entries: Vec<fs::DirEntry> = fs::read_dir(path)?.try_collect()?;
-        entries.sort_by_cached_key(fs::DirEntry::file_name);
+    /// Adds what is in a folder, under ids that start with `prefix`.
+    fn read_folder(&mut self, prefix: &str, path: &Path, real: &Path, run: &Run) -> io::Result<()> {
+        self.visited.insert(real.into());
+        let mut entries: Vec<DirEntry> = fs::read_dir(path)?.try_collect()?;
+        entries.sort_by_cached_key(DirEntry::file_name);
         for entry in entries {
-            let (name, kind) = (entry.file_name(), entry.file_type()?);
-            let text = readable(name.as_encoded_bytes());
-            let id = format!("{prefix}{text}");
+            let kind = entry.file_type()?;
+            let name = entry.file_name();
+            let text = name_as_text(&name);
+            let found = Found { id: format!("{prefix}{text}"), path: entry.path() };
             if is_hidden(&text) {
-                self.passed_over.push(id);
+                self.passed_over.push(found.id);
             } else if kind.is_symlink() {
-                self.links.push_back((id, entry.path()));
+                self.links.push_back(found);
             } else {
-                self.entry(id, entry.path(), real.join(name), Some(kind), run);
+                self.add(found, real.join(name), kind, run);
             }
         }
         Ok(())
     }
 
-    fn entry(&mut self, id: String, path: PathBuf, real: PathBuf, kind: Option<fs::FileType>, run: &Run) {
-        if kind.is_some_and(|kind| kind.is_dir()) {
-            let ours = path.join(EXPORT_MARKER).exists()
-                || ["settings.toml", "summary.json"].iter().all(|name| path.join(name).exists());
-            // A link to a folder above one that we are in would bring in everything beside it.
-            let encloses = || path.is_symlink() && self.visited.iter().any(|seen| seen.starts_with(&real));
-            if ours || self.visited.contains(&real) || encloses() {
-                self.passed_over.push(id);
-            } else if let Err(error) = self.folder(&format!("{id}/"), &path, real, run) {
-                run.notice(format!("cannot read the folder {id}: {error}"));
+    fn follow_links(&mut self, run: &Run) {
+        while let Some(link) = self.links.pop_front() {
+            // A broken link keeps its own path, and becomes an image that is skipped later.
+            let real = fs::canonicalize(&link.path).unwrap_or_else(|_| link.path.clone());
+            match fs::metadata(&real) {
+                Ok(metadata) => self.add(link, real, metadata.file_type(), run),
+                Err(_) => self.add_file(link, real),
             }
-        } else if !is_image_extension(&extension(&path)) || kind.is_some_and(|kind| !kind.is_file()) {
-            self.passed_over.push(id);
-        } else if let Entry::Vacant(place) = self.images.entry(real.clone()) {
-            place.insert((id, path));
-        } else {
-            self.aliases.push((id.clone(), real));
-            self.passed_over.push(id);
         }
+    }
+
+    fn add(&mut self, found: Found, real: PathBuf, kind: FileType, run: &Run) {
+        if kind.is_dir() {
+            self.add_folder(found, &real, run);
+        } else if kind.is_file() {
+            self.add_file(found, real);
+        } else {
+            self.passed_over.push(found.id);
+        }
+    }
+
+    fn add_folder(&mut self, folder: Found, real: &Path, run: &Run) {
+        let Found { id, path } = folder;
+        // A link to a folder above one that we are in would bring in everything beside it.
+        let leads_upwards = || path.is_symlink() && self.visited.iter().any(|visited| visited.starts_with(real));
+        if is_our_output(&path) || self.visited.contains(real) || leads_upwards() {
+            self.passed_over.push(id);
+        } else if let Err(error) = self.read_folder(&format!("{id}/"), &path, real, run) {
+            run.notice(format!("cannot read the folder {id}: {error}"));
+        }
+    }
+
+    fn add_file(&mut self, file: Found, real: PathBuf) {
+        if !is_image_extension(&extension(&file.path)) {
+            self.passed_over.push(file.id);
+            return;
+        }
+        match self.images.entry(real) {
+            Entry::Vacant(place) => {
+                place.insert(file);
+            }
+            Entry::Occupied(image) => {
+                self.aliases.push(Alias { id: file.id.clone(), image_id: image.get().id.clone() });
+                self.passed_over.push(file.id);
+            }
+        }
+    }
+
+    fn finish(self) -> ImageFolder {
+        let images = self.images.into_values().sorted_unstable();
+        let (ids, paths): (Vec<String>, Vec<PathBuf>) = images.map(|image| (image.id, image.path)).unzip();
+        let number_of = |image_id: &String| ids.partition_point(|id| id < image_id);
+        let aliases = self.aliases.into_iter().map(|alias| (alias.id, number_of(&alias.image_id))).collect();
+        ImageFolder { ids, paths, aliases, passed_over: self.passed_over.len() }
     }
 }
 
+/// Whether a folder holds an export or the results of a run.
+fn is_our_output(folder: &Path) -> bool {
+    let holds = |name: &str| folder.join(name).exists();
+    holds(names::EXPORT_MARKER) || names::RESULT_MARKERS.into_iter().all(holds)
+}
+
 /// A file name as text, with each byte that is not UTF-8 spelled out so that two names never share an id.
-fn readable(name: &[u8]) -> String {
-    let spelled = |chunk: std::str::Utf8Chunk| {
-        format!("{}{}", chunk.valid(), chunk.invalid().iter().map(|byte| format!("%{byte:02X}")).join(""))
-    };
-    name.utf8_chunks().map(spelled).collect()
+fn name_as_text(name: &OsStr) -> String {
+    let mut text = String::new();
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        text += chunk.valid();
+        for byte in chunk.invalid() {
+            text += &format!("%{byte:02X}");
+        }
+    }
+    text
 }

@@ -5,57 +5,81 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::Result;
+use super::names;
 use crate::data::limits;
 use crate::error::{invalid, require};
-use crate::formats::bytes;
-use crate::formats::extension;
 use crate::formats::npy::Npy;
 use crate::formats::output::Outputs;
+use crate::formats::{bytes, extension};
+use crate::{Error, Result};
+
+/// The formats that keep their ids beside them. Files of these that differ only in extension share one ids file.
+const FORMATS_WITHOUT_IDS: [&str; 3] = ["npy", "txt", "safetensors"];
 
 /// `<stem>.ids.txt`.
 pub fn beside(array: &Path) -> PathBuf {
     array.with_extension("ids.txt")
 }
 
-/// The ids in `file`, or else in the file beside `array` if there is one.
-pub fn find(array: &Path, file: Option<&Path>) -> Result<Option<(Vec<String>, PathBuf)>> {
-    let Some(path) = file.map(PathBuf::from).or_else(|| Some(beside(array)).filter(|path| path.exists())) else {
-        return Ok(None);
-    };
-    let ids = match extension(&path).as_str() {
-        "npy" => Npy::parse(&bytes::read(&path)?).and_then(|array| array.texts()).map_err(|e| e.in_file(&path))?,
-        _ => {
-            let text = bytes::read_text(&path, limits::TABLE_BYTES)?;
-            text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(String::from).collect()
-        }
-    };
-    Ok(Some((ids, path)))
+/// The ids file of `array`: the `chosen` one, or else the one beside it if that exists.
+fn locate(array: &Path, chosen: Option<&Path>) -> Option<PathBuf> {
+    match chosen {
+        Some(path) => Some(path.into()),
+        None => Some(beside(array)).filter(|path| path.exists()),
+    }
 }
 
-/// The ids of the `rows` rows of `array`: those that [`find`] finds, or else the row numbers.
-pub fn of_rows(array: &Path, file: Option<&Path>, rows: usize) -> Result<Vec<String>> {
-    let Some((mut ids, path)) = find(array, file)? else {
+fn read(path: &Path) -> Result<Vec<String>> {
+    match extension(path).as_str() {
+        "npy" => {
+            let bytes = bytes::read(path)?;
+            Npy::parse(&bytes).and_then(|array| array.texts()).map_err(|error| error.in_file(path))
+        }
+        _ => {
+            let text = bytes::read_text(path, limits::TABLE_BYTES)?;
+            Ok(text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(String::from).collect())
+        }
+    }
+}
+
+/// The ids in the `chosen` file, or else in the file beside `array` if there is one. They are not checked.
+///
+/// # Errors
+/// If that file cannot be read.
+pub fn find(array: &Path, chosen: Option<&Path>) -> Result<Option<Vec<String>>> {
+    locate(array, chosen).map(|path| read(&path)).transpose()
+}
+
+/// The ids of the `rows` rows of `array`: those that [`find`] finds, without any heading, or else the row numbers.
+///
+/// # Errors
+/// If the ids cannot be read, or fail [`check`].
+pub fn of_rows(array: &Path, chosen: Option<&Path>, rows: usize) -> Result<Vec<String>> {
+    let Some(path) = locate(array, chosen) else {
         return Ok(row_numbers(rows));
     };
-    if ids.len() == rows + 1 && crate::dataset::labels::columns::names_ids(&ids[0]) {
+    let mut ids = read(&path)?;
+    let has_heading = ids.len() == rows + 1 && names::IDS.contains(&ids[0]);
+    if has_heading {
         ids.remove(0);
     }
     check(&ids, rows).map_err(|error| error.in_file(&path))?;
     Ok(ids)
 }
 
+/// The ids of items that have no others: `0`, `1` and so on.
 pub fn row_numbers(rows: usize) -> Vec<String> {
     (0..rows).map(|row| row.to_string()).collect()
 }
 
+/// Checks that each of `rows` rows has an id of its own.
+///
+/// # Errors
+/// [`Error::RowCount`] if there are too many or too few; another error if an id is empty or repeated.
 pub fn check(ids: &[String], rows: usize) -> Result<()> {
-    require!(
-        ids.len() == rows,
-        "there are {} ids for {rows} rows, so row {} (counting from 0) has no partner; give one id for each row",
-        ids.len(),
-        ids.len().min(rows)
-    );
+    if ids.len() != rows {
+        return Err(Error::RowCount { what: "the list of ids", rows: ids.len(), items: rows });
+    }
     let mut first_row = HashMap::with_capacity(rows);
     for (row, id) in ids.iter().enumerate() {
         require!(!id.is_empty(), "row {row} (counting from 0) has no id; give each row one");
@@ -68,24 +92,35 @@ pub fn check(ids: &[String], rows: usize) -> Result<()> {
     Ok(())
 }
 
-/// Refuses ids that a file of lines cannot hold.
+/// Checks that a file of lines can hold these ids.
+///
+/// # Errors
+/// If one is blank or has a line end in it.
 pub fn check_writable(ids: &[String]) -> Result<()> {
-    match ids.iter().find(|id| id.contains(['\n', '\r']) || id.trim().is_empty()) {
-        Some(id) => Err(invalid!("the id {id:?} cannot stand on one line of an ids file; rename that item")),
-        None => Ok(()),
+    for id in ids {
+        let fits_a_line = !id.contains(['\n', '\r']) && !id.trim().is_empty();
+        require!(fits_a_line, "the id {id:?} cannot stand on one line of an ids file; rename that item");
     }
+    Ok(())
 }
 
+/// Writes the ids file of `array`.
+///
+/// # Errors
+/// If the ids fail [`check_writable`], would replace the different ids of another file, or cannot be written.
 pub fn write_beside(array: &Path, ids: &[String], outputs: &mut Outputs) -> Result<()> {
     check_writable(ids)?;
-    let others = ["npy", "txt", "safetensors"].map(|format| array.with_extension(format));
-    if let Some(other) = others.iter().find(|other| *other != array && other.exists()) {
+    let path = beside(array);
+    let namesakes = FORMATS_WITHOUT_IDS.map(|format| array.with_extension(format));
+    if let Some(other) = namesakes.iter().find(|other| *other != array && other.exists())
+        && let Some(their_ids) = find(other, None)?
+    {
         require!(
-            find(other, None)?.is_none_or(|(theirs, _)| theirs == ids),
+            their_ids == ids,
             "{} holds the ids of {}, which would be lost; choose another name for the output",
-            beside(array).display(),
+            path.display(),
             other.display()
         );
     }
-    outputs.add(&beside(array), |out| ids.iter().try_for_each(|id| writeln!(out, "{id}")))
+    outputs.add(&path, |out| ids.iter().try_for_each(|id| writeln!(out, "{id}")))
 }

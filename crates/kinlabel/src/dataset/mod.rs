@@ -2,13 +2,15 @@
 
 pub(crate) mod about;
 pub(crate) mod edges;
+mod excerpt;
 pub(crate) mod export;
 pub(crate) mod features;
-pub(crate) mod features_out;
-pub(crate) mod features_table;
 pub(crate) mod folder;
 pub(crate) mod ids;
 pub(crate) mod labels;
 pub(crate) mod lists;
+pub(crate) mod names;
 pub(crate) mod predictions;
 pub(crate) mod shards;
+
+pub(crate) use self::features as features_out;

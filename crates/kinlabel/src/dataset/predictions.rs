@@ -1,6 +1,6 @@
 //! Writes predictions and probabilities, as CSV or Parquet.
 
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -8,118 +8,263 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::data::{Predictions, Status};
-use crate::formats::extension;
+use crate::data::{Prediction, Predictions, Status};
+use crate::formats::csv::{self, RowBuffer, guard};
 use crate::formats::output::{Outputs, Writer};
-use crate::formats::parquet::{self, Values};
-use crate::formats::table;
+use crate::formats::parquet::{self, Column, Values};
+use crate::formats::{extension, require_format};
 
-const COLUMNS: [&str; 6] = ["id", "label", "confidence", "status", "runner_up", "note"];
-/// Cells in memory at once.
-const BATCH: usize = 1 << 21;
+/// The first columns of a predictions file. The items' further columns follow them.
+pub const COLUMNS: [&str; 6] = ["id", "label", "confidence", "status", "runner_up", "note"];
+/// The cells that are in memory at once, and in one Parquet row group.
+const BATCH_CELLS: usize = 1 << 21;
+/// The rows of CSV that one thread formats at once.
+const ROWS_PER_TASK: usize = 1024;
 
-fn batches(items: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    items.clone().step_by(size.max(1)).map(move |first| first..items.end.min(first + size.max(1)))
+/// Checks, before any slow work, that predictions or probabilities can be written in the format that `path` names.
+///
+/// # Errors
+/// If that is neither CSV nor Parquet, or this build leaves it out.
+pub fn check(path: &Path) -> Result<()> {
+    require_format(path, "predictions", &["csv", "parquet"])
 }
 
-/// Writes the header, and then the lines that `write_rows` makes of each range of items, on every thread.
-fn write_csv<'a>(
-    out: &mut dyn io::Write,
-    header: impl IntoIterator<Item = &'a str>,
-    items: usize,
-    write_rows: impl Fn(Range<usize>, &mut csv::Writer<Vec<u8>>) -> csv::Result<()> + Sync,
-) -> io::Result<()> {
-    let header = header.into_iter().map(|name| table::guard(name).into_owned()).collect_vec();
-    csv::Writer::from_writer(&mut *out).write_record(&header)?;
-    for batch in batches(0..items, BATCH / header.len()) {
-        let text = |items| {
-            let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-            write_rows(items, &mut writer)?;
-            writer.into_inner().map_err(io::Error::other)
-        };
-        let parts: Vec<_> = batches(batch, 1024).collect_vec().into_par_iter().map(text).collect();
-        parts.into_iter().try_for_each(|part| out.write_all(&part?))?;
+/// Writes a row for each item, with the [`COLUMNS`] and then its further columns.
+///
+/// # Errors
+/// As [`check`], or if the file cannot be written.
+pub fn write(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> Result<()> {
+    write_table(path, &PredictionTable(predictions), outputs)
+}
+
+/// Writes a row for each item, with its id and a column for each class. A skipped item's cells are empty.
+///
+/// # Errors
+/// As [`check`], or if the file cannot be written.
+pub fn write_probabilities(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> Result<()> {
+    write_table(path, &ProbabilityTable::new(predictions), outputs)
+}
+
+/// A table with a row for each item, which is made a range of items at a time.
+trait ItemTable: Sync {
+    fn items(&self) -> usize;
+    fn header(&self) -> Vec<&str>;
+    fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()>;
+    /// The values under each heading.
+    fn parquet_values(&self, items: Range<usize>) -> Vec<Values<'_>>;
+}
+
+fn write_table(path: &Path, table: &impl ItemTable, outputs: &mut Outputs) -> Result<()> {
+    check(path)?;
+    outputs.add(path, |out| match extension(path).as_str() {
+        "parquet" => write_parquet(out, table),
+        _ => write_csv(out, table),
+    })
+}
+
+/// Cuts `items` into ranges of `size`, or of one item at least.
+fn split(items: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = size.max(1);
+    let end = items.end;
+    items.step_by(size).map(move |first| first..end.min(first + size))
+}
+
+fn write_csv(out: &mut Writer, table: &impl ItemTable) -> io::Result<()> {
+    let header = table.header();
+    writeln!(out, "{}", csv::format_row(b',', header.iter().map(|name| guard(name).into_owned())))?;
+    for batch in split(0..table.items(), BATCH_CELLS / header.len()) {
+        let tasks = split(batch, ROWS_PER_TASK).collect_vec();
+        csv::write_in_parallel(out, b',', tasks.into_par_iter(), |items, rows| table.csv_rows(items, rows))?;
     }
     Ok(())
 }
 
-fn confidence(predictions: &Predictions, item: usize) -> Option<f32> {
-    let prediction = &predictions.items[item];
-    (prediction.status != Status::Skipped).then_some(prediction.confidence)
-}
-
-pub fn to_csv(predictions: &Predictions, out: &mut dyn io::Write) -> io::Result<()> {
-    let name = |class: Option<usize>| table::guard(class.map_or("", |class| &predictions.classes[class]));
-    write_csv(out, COLUMNS, predictions.ids.len(), |mut items, writer| {
-        items.try_for_each(|item| {
-            let (id, own) = (table::guard(&predictions.ids[item]), &predictions.items[item]);
-            writer.serialize((
-                id,
-                name(own.label),
-                confidence(predictions, item),
-                own.status,
-                name(own.runner_up),
-                table::guard(&own.note),
-            ))
-        })
-    })
-}
-
-fn write_parquet<'a>(
-    out: &mut Writer,
-    names: &[&str],
-    items: usize,
-    columns: impl Fn(Range<usize>) -> Vec<Values<'a>>,
-) -> io::Result<()> {
-    let mut writer = parquet::writer(out, &names.iter().copied().zip(columns(0..0)).collect_vec())?;
-    batches(0..items, BATCH / names.len()).try_for_each(|items| parquet::write_group(&mut writer, &columns(items)))?;
-    Ok(writer.close().map(drop)?)
-}
-
-pub fn write(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> Result<()> {
-    let Predictions { ids, classes, items: all, .. } = predictions;
+fn write_parquet(out: &mut Writer, table: &impl ItemTable) -> io::Result<()> {
+    let header = table.header();
     let columns = |items: Range<usize>| {
-        let (own, name) =
-            (all[items.clone()].iter(), |class: Option<usize>| class.map(|class| classes[class].as_str()));
-        vec![
-            Values::Text(ids[items.clone()].iter().map(|id| Some(id.as_str())).collect()),
-            Values::Text(own.clone().map(|own| name(own.label)).collect()),
-            Values::Floats(items.map(|item| confidence(predictions, item)).collect()),
-            Values::Text(own.clone().map(|own| Some(own.status.into())).collect()),
-            Values::Text(own.clone().map(|own| name(own.runner_up)).collect()),
-            Values::Text(own.map(|own| Some(own.note.as_str())).collect()),
-        ]
+        let values = table.parquet_values(items);
+        header.iter().zip(values).map(|(name, values)| Column { name, values }).collect_vec()
     };
-    outputs.add(path, |out| match extension(path).as_str() {
-        "parquet" => write_parquet(out, &COLUMNS, ids.len(), columns),
-        _ => to_csv(predictions, out),
-    })
+    let mut writer = parquet::Writer::new(out, &columns(0..0))?;
+    for batch in split(0..table.items(), BATCH_CELLS / header.len()) {
+        writer.write_group(&columns(batch))?;
+    }
+    writer.finish()
 }
 
-/// A column for the ids, and one for each class. A skipped item's cells are empty.
-pub fn write_probabilities(path: &Path, predictions: &Predictions, outputs: &mut Outputs) -> Result<()> {
-    let Predictions { ids, classes, items: all, .. } = predictions;
-    let id_name =
-        (0..).map(|marks| format!("id{}", "_".repeat(marks))).find(|name| !classes.contains(name)).unwrap_or_default();
-    let names = [&id_name].into_iter().chain(classes).map(String::as_str).collect_vec();
-    let cell = |item: usize, value: &f32| all[item].label.map(|_| *value);
-    let columns = |items: Range<usize>| {
-        let (matrix, ids) =
-            (predictions.probabilities(items.clone()), ids[items.clone()].iter().map(|id| Some(id.as_str())));
-        let values = matrix
-            .columns()
-            .into_iter()
-            .map(|column| Values::Floats(items.clone().zip(column).map(|(item, value)| cell(item, value)).collect()));
-        [Values::Text(ids.collect())].into_iter().chain(values).collect()
-    };
-    outputs.add(path, |out| match extension(path).as_str() {
-        "parquet" => write_parquet(out, &names, ids.len(), columns),
-        _ => write_csv(out, names.iter().copied(), ids.len(), |items, writer| {
-            let matrix = predictions.probabilities(items.clone());
-            let line = |(item, row): (usize, ndarray::ArrayView1<f32>)| {
-                writer.serialize((table::guard(&ids[item]), row.iter().map(|value| cell(item, value)).collect_vec()))
-            };
-            items.zip(matrix.rows()).try_for_each(line)
-        }),
-    })
+fn id_values(ids: &[String]) -> Values<'_> {
+    Values::Text(ids.iter().map(|id| Some(id.as_str())).collect())
+}
+
+struct PredictionTable<'a>(&'a Predictions);
+
+impl PredictionTable<'_> {
+    fn class_name(&self, class: Option<usize>) -> Option<&str> {
+        class.map(|class| self.0.classes[class].as_str())
+    }
+}
+
+/// A skipped item has no confidence.
+fn confidence(prediction: &Prediction) -> Option<f32> {
+    if prediction.status == Status::Skipped { None } else { Some(prediction.confidence) }
+}
+
+impl ItemTable for PredictionTable<'_> {
+    fn items(&self) -> usize {
+        self.0.ids.len()
+    }
+
+    fn header(&self) -> Vec<&str> {
+        let further = self.0.columns.iter().map(|column| column.name.as_str());
+        COLUMNS.into_iter().chain(further).collect()
+    }
+
+    fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()> {
+        let mut further = Vec::new();
+        for item in items {
+            let prediction = &self.0.items[item];
+            further.clear();
+            for column in &self.0.columns {
+                further.push(guard(column.cells[item].as_deref().unwrap_or_default()));
+            }
+            out.serialize((
+                guard(&self.0.ids[item]),
+                guard(self.class_name(prediction.label).unwrap_or_default()),
+                confidence(prediction),
+                prediction.status,
+                guard(self.class_name(prediction.runner_up).unwrap_or_default()),
+                guard(&prediction.note),
+                &further,
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn parquet_values(&self, items: Range<usize>) -> Vec<Values<'_>> {
+        let predictions = &self.0.items[items.clone()];
+        let mut values = vec![
+            id_values(&self.0.ids[items.clone()]),
+            Values::Text(predictions.iter().map(|prediction| self.class_name(prediction.label)).collect()),
+            Values::Floats(predictions.iter().map(confidence).collect()),
+            Values::Text(predictions.iter().map(|prediction| Some(prediction.status.into())).collect()),
+            Values::Text(predictions.iter().map(|prediction| self.class_name(prediction.runner_up)).collect()),
+            Values::Text(predictions.iter().map(|prediction| Some(prediction.note.as_str())).collect()),
+        ];
+        for column in &self.0.columns {
+            values.push(Values::Text(column.cells[items.clone()].iter().map(Option::as_deref).collect()));
+        }
+        values
+    }
+}
+
+struct ProbabilityTable<'a> {
+    predictions: &'a Predictions,
+    /// `id`, with as many underscores as it takes to differ from every class.
+    id_heading: String,
+}
+
+impl<'a> ProbabilityTable<'a> {
+    fn new(predictions: &'a Predictions) -> Self {
+        let mut id_heading = String::from("id");
+        while predictions.classes.contains(&id_heading) {
+            id_heading.push('_');
+        }
+        Self { predictions, id_heading }
+    }
+
+    /// A skipped item has no probabilities.
+    fn cell(&self, item: usize, probability: f32) -> Option<f32> {
+        self.predictions.items[item].label.map(|_| probability)
+    }
+}
+
+impl ItemTable for ProbabilityTable<'_> {
+    fn items(&self) -> usize {
+        self.predictions.ids.len()
+    }
+
+    fn header(&self) -> Vec<&str> {
+        std::iter::once(&self.id_heading).chain(&self.predictions.classes).map(String::as_str).collect()
+    }
+
+    fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()> {
+        let probabilities = self.predictions.probabilities(items.clone());
+        for (item, row) in items.zip(probabilities.rows()) {
+            let cells = row.iter().map(|&probability| self.cell(item, probability)).collect_vec();
+            out.serialize((guard(&self.predictions.ids[item]), cells))?;
+        }
+        Ok(())
+    }
+
+    fn parquet_values(&self, items: Range<usize>) -> Vec<Values<'_>> {
+        let probabilities = self.predictions.probabilities(items.clone());
+        let mut values = vec![id_values(&self.predictions.ids[items.clone()])];
+        for class in probabilities.columns() {
+            let cells = items.clone().zip(class).map(|(item, &probability)| self.cell(item, probability));
+            values.push(Values::Floats(cells.collect()));
+        }
+        values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::table::Table;
+    use crate::{Error, data};
+
+    fn with_further_columns() -> Predictions {
+        let given =
+            Prediction { label: Some(0), confidence: 1.0, status: Status::Given, runner_up: None, note: String::new() };
+        let column = |name: &str, cells: [Option<&str>; 2]| data::Column {
+            name: name.into(),
+            cells: cells.map(|cell| cell.map(String::from)).into(),
+        };
+        Predictions {
+            ids: vec!["a".into(), "b".into()],
+            classes: vec!["oak".into(), "elm".into()],
+            items: vec![given, Prediction::skipped("empty")],
+            columns: vec![column("site", [Some("=1+1"), None]), column("@time", [Some("007"), Some("May, late")])],
+            raw: ndarray::array![[1.0, 0.0]],
+            row_of: vec![Some(0), None],
+        }
+    }
+
+    fn save(path: &Path, predictions: &Predictions) -> Result<()> {
+        let mut outputs = Outputs::default();
+        write(path, predictions, &mut outputs)?;
+        outputs.commit()
+    }
+
+    #[test]
+    fn further_columns_follow_the_usual_six_and_are_guarded_in_csv() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("predictions.csv");
+        save(&path, &with_further_columns()).unwrap();
+        assert_eq!(
+            std::fs::read_to_string(&path).unwrap(),
+            "id,label,confidence,status,runner_up,note,site,'@time\n\
+             a,oak,1.0,given,,,'=1+1,007\n\
+             b,,,skipped,,empty,,\"May, late\"\n"
+        );
+        save(&path, &Predictions { columns: Vec::new(), ..with_further_columns() }).unwrap();
+        assert_eq!(
+            std::fs::read_to_string(&path).unwrap(),
+            "id,label,confidence,status,runner_up,note\na,oak,1.0,given,,\nb,,,skipped,,empty\n"
+        );
+    }
+
+    #[test]
+    fn further_columns_are_plain_text_in_parquet() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("predictions.parquet");
+        if !cfg!(feature = "parquet") {
+            assert!(matches!(check(&path), Err(Error::FeatureDisabled { feature: "parquet", .. })));
+            return;
+        }
+        save(&path, &with_further_columns()).unwrap();
+        let rows = Table::open(&path, u64::MAX).unwrap().into_rows().unwrap();
+        let further = rows.iter().map(|row| row.cells.iter().skip(COLUMNS.len()).collect_vec()).collect_vec();
+        assert_eq!(further, [["site", "@time"], ["=1+1", "007"], ["", "May, late"]]);
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
+use std::ops::Deref;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -15,13 +16,18 @@ use crate::{Error, Result};
 const MAPPED_FROM: u64 = 1 << 20;
 /// The bytes that decide an encoding, from the first that is not ASCII. The detector reads only 13 MB a second.
 const ENCODING_SAMPLE: usize = 1 << 18;
+/// The bytes that are tested for ASCII at once.
+const ASCII_BLOCK: usize = 4096;
+/// The bytes that one thread searches for a NUL at once.
+const SEARCH_BLOCK: usize = 1 << 20;
 
+/// The content of a file.
 pub enum Bytes {
     Read(Vec<u8>),
     Mapped(memmap2::Mmap),
 }
 
-impl std::ops::Deref for Bytes {
+impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -32,52 +38,75 @@ impl std::ops::Deref for Bytes {
     }
 }
 
-#[allow(unsafe_code)]
-pub fn read(path: &Path) -> Result<Bytes> {
-    let open = || {
-        let mut file = File::open(path)?;
-        if file.metadata()?.len() >= MAPPED_FROM {
-            // SAFETY: the map is read-only, and kinlabel replaces files by rename, never in place. Another program
-            // that rewrites the file during a run can break it; the docs say so.
-            return unsafe { memmap2::Mmap::map(&file) }.map(Bytes::Mapped);
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map(|_| Bytes::Read(bytes))
-    };
-    open().map_err(Error::reading(path))
-}
-
-/// A text file of at most `limit` bytes as UTF-8, without a copy if it already is.
-pub fn read_utf8(path: &Path, limit: u64) -> Result<::bytes::Bytes> {
-    let bytes = ::bytes::Bytes::from_owner(read(path)?);
-    require!(
-        bytes.len() as u64 <= limit,
-        "{} has {} bytes, more than the limit of {limit} for such a file; check that it is the right one",
-        path.display(),
-        bytes.len()
-    );
-    let telling = &bytes[bytes.chunks(4096).take_while(|chunk| chunk.is_ascii()).map(<[u8]>::len).sum()..];
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&telling[..telling.len().min(ENCODING_SAMPLE)], telling.len() <= ENCODING_SAMPLE);
-    let text = match detector.guess(None, Utf8Detection::Allow).decode(&bytes).0 {
-        Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
-        Cow::Owned(text) => text.into(),
-    };
-    require!(
-        !text.par_chunks(1 << 20).any(|chunk| chunk.contains(&0)),
-        "{} is not text that can be read; save it as UTF-8",
-        path.display()
-    );
-    Ok(text)
-}
-
-pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    read_utf8(path, limit).map(|text| String::from_utf8(text.into()).expect("just decoded"))
-}
-
 impl AsRef<[u8]> for Bytes {
     fn as_ref(&self) -> &[u8] {
         self
+    }
+}
+
+/// Reads a small file, or maps a large one into memory.
+///
+/// # Errors
+/// [`Error::Read`] if the system refuses.
+pub fn read(path: &Path) -> Result<Bytes> {
+    read_or_map(path).map_err(Error::reading(path))
+}
+
+#[allow(unsafe_code)]
+fn read_or_map(path: &Path) -> io::Result<Bytes> {
+    let mut file = File::open(path)?;
+    if file.metadata()?.len() >= MAPPED_FROM {
+        // SAFETY: the map is read-only, and kinlabel replaces files by rename, never in place. Another program that
+        // rewrites the file during a run can break it; the docs say so.
+        let map = unsafe { memmap2::Mmap::map(&file) }?;
+        return Ok(Bytes::Mapped(map));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(Bytes::Read(bytes))
+}
+
+/// A text file in any encoding as UTF-8, without a copy if it already is.
+///
+/// # Errors
+/// If the file cannot be read, has more than `limit` bytes, or is not text.
+pub fn read_utf8(path: &Path, limit: u64) -> Result<::bytes::Bytes> {
+    let bytes = ::bytes::Bytes::from_owner(read(path)?);
+    let found = bytes.len() as u64;
+    if found > limit {
+        let advice = "check that it is the right file";
+        return Err(Error::LimitExceeded { what: "bytes", found, limit, advice }.in_file(path));
+    }
+    let text = decode(&bytes);
+    let holds_nul = text.par_chunks(SEARCH_BLOCK).any(|block| block.contains(&0));
+    require!(!holds_nul, "{} is not text that can be read; save it as UTF-8", path.display());
+    Ok(text)
+}
+
+/// A text file in any encoding as a string.
+///
+/// # Errors
+/// As [`read_utf8`].
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let text = read_utf8(path, limit)?;
+    Ok(String::from_utf8(text.into()).expect("just decoded"))
+}
+
+/// Guesses the encoding of `bytes` and converts them to UTF-8. A byte-order mark overrules the guess.
+fn decode(bytes: &::bytes::Bytes) -> ::bytes::Bytes {
+    // ASCII says nothing about the encoding.
+    let ascii_prefix: usize = bytes.chunks(ASCII_BLOCK).take_while(|block| block.is_ascii()).map(<[u8]>::len).sum();
+    let rest = &bytes[ascii_prefix..];
+    let sample = &rest[..rest.len().min(ENCODING_SAMPLE)];
+    let reaches_the_end = sample.len() == rest.len();
+
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, reaches_the_end);
+    let encoding = detector.guess(None, Utf8Detection::Allow);
+    let (text, _, _) = encoding.decode(bytes);
+    match text {
+        Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
+        Cow::Owned(text) => text.into(),
     }
 }
 

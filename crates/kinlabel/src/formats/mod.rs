@@ -1,30 +1,20 @@
-//! File formats: bytes to tables and arrays, and back. Nothing here knows of items or labels.
+//! File formats: bytes to tables and arrays, and back. What the cells mean is left to `dataset`.
+//!
+//! Each format has a module here, and is told by a file's [`extension`]. To add one, write its module and give it an
+//! arm in the `match` of each kind of content that it can hold: [`table::Table::open`] for any table of text, and the
+//! `read` and `write` functions of `dataset` for the rest.
 
 pub(crate) mod bytes;
-pub(crate) mod delimited;
+pub(crate) mod csv;
 pub(crate) mod npy;
+pub(crate) mod npz;
 pub(crate) mod numbers;
 pub(crate) mod output;
 pub(crate) mod parquet;
+mod path;
+mod row;
+pub(crate) mod safetensors;
 pub(crate) mod table;
+mod workbook;
 
-use std::path::Path;
-
-use crate::Result;
-use crate::error::require;
-
-/// A path's extension in lower case, or nothing.
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Refuses an output whose extension names none of the `formats`.
-pub(crate) fn require_format(path: &Path, content: &str, formats: &[&str]) -> Result<()> {
-    require!(
-        formats.contains(&extension(path).as_str()),
-        "cannot write {content} to {}; end its name with .{}",
-        path.display(),
-        formats.join(", .")
-    );
-    Ok(())
-}
+pub(crate) use self::path::{extension, require_format};

@@ -1,4 +1,4 @@
-//! NumPy's array format.
+//! NumPy's format for one array.
 
 use std::io::{self, Write};
 
@@ -6,20 +6,26 @@ use ndarray::{Array2, ShapeBuilder};
 use npyz::{AutoSerialize, DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use safetensors::Dtype;
 
+use super::numbers;
 use crate::Result;
 use crate::error::{invalid, require};
-use crate::formats::numbers;
 
+/// An array whose values still lie in the bytes of its file.
 pub struct Npy<'a> {
     header: NpyHeader,
     element: TypeStr,
+    /// The values, without the header.
     pub data: &'a [u8],
 }
 
 impl<'a> Npy<'a> {
+    /// Reads the header.
+    ///
+    /// # Errors
+    /// If `bytes` are not a whole array of plain values.
     pub fn parse(mut bytes: &'a [u8]) -> Result<Self> {
-        let header = NpyHeader::from_reader(&mut bytes);
-        let header = header.map_err(|error| invalid!("not a NumPy array ({error}); save it with numpy.save"))?;
+        let header = NpyHeader::from_reader(&mut bytes)
+            .map_err(|error| invalid!("not a NumPy array ({error}); save it with numpy.save"))?;
         require!(
             !header.uses_pickled_array(),
             "the array is pickled, and unpickling can run code; save it again after .astype('float32'), or \
@@ -28,16 +34,16 @@ impl<'a> Npy<'a> {
         let DType::Plain(element) = header.dtype() else {
             return Err(invalid!("the array has named fields; save a plain array of numbers"));
         };
-        let size =
-            header.shape().iter().try_fold(element.num_bytes().unwrap_or(0), |size, &n| size.checked_mul(n as usize));
-        let data = size.and_then(|size| bytes.get(..size));
-        let data =
-            data.ok_or_else(|| invalid!("the file is too short for its shape {:?}; copy it again", header.shape()))?;
+        let element_size = element.num_bytes().unwrap_or(0);
+        let size = header.shape().iter().try_fold(element_size, |size, &length| size.checked_mul(length as usize));
+        let Some(data) = size.and_then(|size| bytes.get(..size)) else {
+            return Err(invalid!("the file is too short for its shape {:?}; copy it again", header.shape()));
+        };
         Ok(Self { header, element, data })
     }
 
     pub fn shape(&self) -> Vec<usize> {
-        self.header.shape().iter().map(|&size| size as usize).collect()
+        self.header.shape().iter().map(|&length| length as usize).collect()
     }
 
     pub fn is_float(&self) -> bool {
@@ -48,21 +54,25 @@ impl<'a> Npy<'a> {
         matches!(self.element.type_char(), TypeChar::UnicodeStr | TypeChar::ByteStr)
     }
 
-    /// Whether the data can serve as rows of `f32` just as it lies.
-    pub fn is_native(&self) -> bool {
-        DType::Plain(self.element.clone()) == f32::default_dtype()
-            && self.header.order() == Order::C
-            && bytemuck::try_cast_slice::<u8, f32>(self.data).is_ok()
+    /// Whether [`Self::data`] can serve as rows of `f32` just as it lies.
+    pub fn is_native_f32(&self) -> bool {
+        let is_f32 = DType::Plain(self.element.clone()) == f32::default_dtype();
+        let is_aligned = bytemuck::try_cast_slice::<u8, f32>(self.data).is_ok();
+        is_f32 && is_aligned && self.header.order() == Order::C
     }
 
-    /// The array as a matrix in standard layout.
-    pub fn matrix<T: Clone + Send>(&self, to: impl Fn(f64) -> T + Sync) -> Result<Array2<T>> {
-        let shape = matrix_shape(&self.shape())?.set_f(self.header.order() == Order::Fortran);
-        let matrix = Array2::from_shape_vec(shape, self.numbers(to)?).map_err(|error| invalid!("{error}"))?;
+    /// The array as a matrix in standard layout, with each value converted.
+    ///
+    /// # Errors
+    /// If it is not a matrix of real numbers.
+    pub fn matrix<T: Clone + Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Result<Array2<T>> {
+        let column_major = self.header.order() == Order::Fortran;
+        let shape = matrix_shape(&self.shape())?.set_f(column_major);
+        let matrix = Array2::from_shape_vec(shape, self.numbers(convert)?).map_err(|error| invalid!("{error}"))?;
         Ok(if matrix.is_standard_layout() { matrix } else { matrix.as_standard_layout().into_owned() })
     }
 
-    fn numbers<T: Send>(&self, to: impl Fn(f64) -> T + Sync) -> Result<Vec<T>> {
+    fn numbers<T: Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Result<Vec<T>> {
         let dtype = match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::Float, 2) => Dtype::F16,
             (TypeChar::Float, 4) => Dtype::F32,
@@ -77,16 +87,18 @@ impl<'a> Npy<'a> {
             (TypeChar::Uint, 8) => Dtype::U64,
             _ => return Err(invalid!("the array holds {}, not real numbers; save it as float32", self.element)),
         };
-        numbers::convert(self.data, dtype, self.element.endianness() == Endianness::Big, to)
+        let big_endian = self.element.endianness() == Endianness::Big;
+        numbers::convert(self.data, dtype, big_endian, convert)
     }
 
-    /// A vector of names or numbers, as text.
+    /// A vector of strings or numbers, as text.
+    ///
+    /// # Errors
+    /// If the array is not a vector, or holds something else.
     pub fn texts(&self) -> Result<Vec<String>> {
         let shape = self.shape();
-        require!(
-            shape.iter().skip(1).all(|&size| size == 1),
-            "the array has shape {shape:?}; give one value for each item"
-        );
+        let is_vector = shape.iter().skip(1).all(|&length| length == 1);
+        require!(is_vector, "the array has shape {shape:?}; give one value for each item");
         require!(self.element.size_field() > 0, "the array's values are empty");
         let file = NpyFile::with_header(self.header.clone(), self.data);
         let texts = match (self.element.type_char(), self.element.size_field()) {
@@ -100,37 +112,50 @@ impl<'a> Npy<'a> {
     }
 }
 
-/// Rows and columns of an array, whose further axes of size 1 (as pooling leaves them) do not count.
+/// The rows and columns of an array. Further axes of length 1, such as pooling leaves, do not count.
+///
+/// # Errors
+/// If the array is not a matrix.
 pub fn matrix_shape(shape: &[usize]) -> Result<(usize, usize)> {
+    let long_axes = shape.iter().skip(1).filter(|&&length| length != 1).count();
     require!(
-        shape.len() >= 2 && shape[1..].iter().filter(|&&size| size != 1).count() <= 1,
+        shape.len() >= 2 && long_axes <= 1,
         "the array has shape {shape:?}; reshape it to two dimensions, with a row for each item"
     );
     Ok((shape[0], shape[1..].iter().product()))
 }
 
-/// The header of an array of `T`, for the values to follow.
+/// Writes the header of an array of `T`, for the values to follow.
+///
+/// # Errors
+/// If `out` fails.
 pub fn write_header<T: AutoSerialize>(out: &mut impl Write, shape: &[usize]) -> io::Result<()> {
-    let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
-    npyz::WriteOptions::new_header_only()
-        .dtype(T::default_dtype())
-        .shape(&shape)
-        .writer(out)
-        .write_header_only()
-        .map(drop)
+    let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
+    let options = npyz::WriteOptions::new_header_only().dtype(T::default_dtype()).shape(&shape);
+    options.writer(out).write_header_only()?;
+    Ok(())
 }
 
+/// Writes an array of numbers.
+///
+/// # Errors
+/// If `out` fails.
 pub fn write<T: AutoSerialize + bytemuck::Pod>(out: &mut impl Write, shape: &[usize], values: &[T]) -> io::Result<()> {
     write_header::<T>(out, shape)?;
     out.write_all(bytemuck::cast_slice(values))
 }
 
-/// Writes a vector of text.
+/// Writes a vector of strings.
+///
+/// # Errors
+/// If `out` fails.
 pub fn write_texts(out: &mut impl Write, texts: &[String]) -> io::Result<()> {
     let longest = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-    let dtype = DType::Plain(format!("<U{longest}").parse().map_err(io::Error::other)?);
-    let mut writer =
-        npyz::WriteOptions::<str>::new().dtype(dtype).shape(&[texts.len() as u64]).writer(out).begin_nd()?;
-    texts.iter().try_for_each(|text| writer.push(text.as_str()))?;
+    let element = format!("<U{longest}").parse().map_err(io::Error::other)?;
+    let options = npyz::WriteOptions::<str>::new().dtype(DType::Plain(element)).shape(&[texts.len() as u64]);
+    let mut writer = options.writer(out).begin_nd()?;
+    for text in texts {
+        writer.push(text.as_str())?;
+    }
     writer.finish()
 }

@@ -1,4 +1,5 @@
 use itertools::Itertools;
+use kinlabel::{Classes, Error, LabelError};
 use kinlabel::{Destination, Input, Items, Job, LabelRows, LabelSource, Result, Status};
 
 use crate::common::{assert_refused, clusters, write};
@@ -22,6 +23,18 @@ fn given_with(content: impl AsRef<[u8]>, like: LabelSource) -> Result<String> {
 
 fn given(content: impl AsRef<[u8]>) -> Result<String> {
     given_with(content, LabelSource::default())
+}
+
+#[track_caller]
+fn label_error(result: Result<String>) -> LabelError {
+    match result.unwrap_err().root() {
+        Error::Labels(error) => error.clone(),
+        other => panic!("not an error about labels: {other}"),
+    }
+}
+
+fn strings(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(ToString::to_string).collect()
 }
 
 #[test]
@@ -59,22 +72,92 @@ fn ids_match_as_people_type_them() {
     ] {
         assert_eq!(given(format!("id,label\n{id},x\ntwo,y\n")).unwrap(), "x - - y - -", "{id}");
     }
-    assert_refused(given("id,label\none.jpg,x\ntwo,y\n"), &["a/one.jpg", "b/one.jpg"]);
-    assert_refused(given("id,label\nlast,x\ntwo,y\nsix.jpg,x\nten.jpg,y\n"), &["2 of", "six.jpg", "ten.jpg"]);
 }
 
 #[test]
-fn what_is_ambiguous_is_refused_with_its_cause() {
-    let columns = "file,species,category\ntwo,x,p\nlast,y,q\n";
-    assert_refused(given(columns), &["species", "category", "--label-column"]);
+fn ids_that_name_no_item_or_several_are_refused() {
+    let candidates = strings(&["a/one.jpg", "b/one.jpg"]);
+    let example = IDS[0].to_string();
     assert_eq!(
-        given_with(columns, LabelSource { label_column: Some("category".into()), ..LabelSource::default() }).unwrap(),
-        "- - - p - q"
+        label_error(given("id,label\none.jpg,x\ntwo,y\n")),
+        LabelError::AmbiguousId { id: "one.jpg".into(), line: Some(2), candidates: candidates.clone() }
     );
-    assert_refused(given("id,label\ntwo,x\nlast,y\nb/two.png,y\n"), &["line 2", "line 4"]);
-    assert_refused(given("img7,z\ntwo,x\nlast,y\n"), &["img7", "line 1"]);
-    assert_refused(given("id,label\ntwo,x\nlast,x\n"), &["every label", "suggest", "review"]);
-    assert_refused(given("id,label\n"), &["no item has a label", "suggest"]);
+    assert_eq!(
+        label_error(given("id,label\nlast,x\ntwo,y\nsix.jpg,x\n# a remark,z\nten.jpg,y\n")),
+        LabelError::UnmatchedIds { ids: vec![("six.jpg".into(), 4), ("ten.jpg".into(), 6)], example: example.clone() }
+    );
+    // A first row with a mistyped id must not pass for a header.
+    assert_eq!(
+        label_error(given("img7,z\ntwo,x\nlast,y\n")),
+        LabelError::UnmatchedIds { ids: vec![("img7".into(), 1)], example: example.clone() }
+    );
+
+    let by_id = |id: &str| given_with("", LabelSource { by_id: vec![(id.into(), "x".into())], ..Default::default() });
+    assert_eq!(label_error(by_id("six")), LabelError::UnknownId { id: "six".into(), example });
+    assert_eq!(label_error(by_id("one")), LabelError::AmbiguousId { id: "one".into(), line: None, candidates });
+}
+
+#[test]
+fn columns_that_are_not_evident_must_be_chosen() {
+    let table = "file,species,category\ntwo,x,p\nlast,y,q\n";
+    let columns = vec![(1, "file".into()), (2, "species".into()), (3, "category".into())];
+    assert_eq!(label_error(given(table)), LabelError::UnclearColumn { content: "labels", columns: columns.clone() });
+    assert_refused(given(table), &["labels.csv", "2 \"species\"", "`label-column`"]);
+
+    let choosing = |id: &str, label: &str| {
+        let source = LabelSource { id_column: Some(id.into()), label_column: Some(label.into()), ..Default::default() };
+        given_with(table, source)
+    };
+    assert_eq!(choosing("1", "Category").unwrap(), "- - - p - q");
+    assert_eq!(label_error(choosing("file", "genus")), LabelError::MissingColumn { name: "genus".into(), columns });
+    assert_eq!(label_error(choosing("file", "1")), LabelError::SameColumn { column: 1 });
+    assert_eq!(label_error(given("two\nlast\n")), LabelError::OneColumn);
+
+    let without_a_file = LabelSource { id_column: Some("file".into()), ..LabelSource::by_position([Some("x"); 6]) };
+    let result = Job::default().classify(&input(), &without_a_file, None);
+    assert!(matches!(result, Err(Error::NoEffect { options, .. }) if options == ["id-column"]));
+}
+
+#[test]
+fn labels_that_conflict_or_are_too_few_are_refused() {
+    let LabelError::ConflictingLabels { id, labels, origins } =
+        label_error(given("id,label\ntwo,x\nlast,y\nb/two.png,y\n"))
+    else {
+        panic!("not a conflict");
+    };
+    assert_eq!(id, "b/two.png");
+    assert_eq!(labels, ["x", "y"]);
+    assert_eq!(origins.map(|origin| origin.unwrap().1), [2, 4]);
+
+    assert_eq!(label_error(given("label\nx\ny\nx\n")), LabelError::WrongCount { labels: 3, items: 6 });
+    assert_eq!(label_error(given("id,label\ntwo,x\nlast,x\n")), LabelError::TooFewClasses { only: Some("x".into()) });
+    assert_eq!(label_error(given("id,label\n")), LabelError::TooFewClasses { only: None });
+}
+
+#[test]
+fn labels_take_the_spelling_of_declared_classes() {
+    let declared = |names: &[&str]| LabelSource {
+        classes: Some(Classes::new(names.iter().copied()).unwrap()),
+        ..LabelSource::default()
+    };
+    let undeclared =
+        |label: &str, names: &[&str]| LabelError::UndeclaredClass { label: label.into(), classes: strings(names) };
+
+    // The declared spelling wins even over a commoner one.
+    let classes = ["Wild Rosé", "tulip"];
+    let table = "id,label\ncafé,wild rosé\na/one,wild rosé\nb/one,WILD  ROSE\u{301}\ntwo,tulip\n";
+    assert_eq!(given_with(table, declared(&classes)).unwrap(), "Wild Rosé Wild Rosé Wild Rosé tulip - -");
+    let exact = LabelSource { exact: true, ..declared(&classes) };
+    assert_eq!(label_error(given_with(table, exact)), undeclared("wild rosé", &classes));
+    let in_memory = LabelSource { by_id: vec![("last".into(), "Tulip".into())], ..declared(&classes) };
+    assert_eq!(label_error(given_with(table, in_memory)), undeclared("Tulip", &classes));
+
+    // Classes that differ only in case stay apart, and a third spelling belongs to neither.
+    let classes = ["Rose", "rose"];
+    let table = "id,label\ncafé,rose\na/one,rose\ntwo,Rose\n";
+    assert_eq!(given_with(table, declared(&classes)).unwrap(), "rose rose - Rose - -");
+    let table = format!("{table}last,ROSE\n");
+    assert_eq!(label_error(given_with(table, declared(&classes))), undeclared("ROSE", &classes));
 }
 
 #[test]
@@ -96,12 +179,11 @@ fn our_own_predictions_stay_text_and_never_pass_for_labels_silently() {
     let path = folder.path().join("predictions.csv");
     let text = std::fs::read_to_string(&path).unwrap();
     assert!(text.contains("\n'=1+1.jpg,'@x,") && text.contains("\na/one.jpg,-1,"), "{text}");
-    assert_refused(given(&text), &["--label-rows given"]);
+    assert_eq!(label_error(given(&text)), LabelError::PredictionsAsLabels);
+    assert_refused(given(&text), &["`label-rows = given`", "`label-rows = all`"]);
     let rows = |rows| LabelSource { rows: Some(rows), ..LabelSource::file(&path) };
     assert_eq!(given_with(&text, rows(LabelRows::Given)).unwrap(), "@x -1 - - - -");
     assert_eq!(given_with(&text, rows(LabelRows::All)).unwrap(), "@x -1 @x -1 @x -1");
-    assert_refused(
-        Job::default().classify(&input(), &rows(LabelRows::All), Some(&Destination::new(folder.path()))),
-        &["overwritten"],
-    );
+    let over_itself = Job::default().classify(&input(), &rows(LabelRows::All), Some(&Destination::new(folder.path())));
+    assert!(matches!(over_itself, Err(Error::WouldOverwrite { path: output }) if output == path));
 }

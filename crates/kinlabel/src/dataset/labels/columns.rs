@@ -1,175 +1,184 @@
-//! Finds the header, the id column and the label column of a labels table.
+//! Finds the id column and the label column of a labels table.
+
+use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::header::{self, Start, matches_an_item};
+use super::matching::Matcher;
 use crate::Result;
-use crate::dataset::folder::is_image_extension;
-use crate::dataset::labels::matching::Matcher;
-use crate::error::first_few;
-use crate::error::{invalid, require};
-use crate::formats::table::{Row, unguard};
+use crate::dataset::names;
+pub use crate::dataset::names::CHOSEN_BY;
+use crate::error::{LabelError, invalid};
+use crate::formats::table::Row;
 
-const ID_NAMES: &[&str] = &[
-    "id",
-    "ids",
-    "file",
-    "files",
-    "filename",
-    "filepath",
-    "image",
-    "images",
-    "imageid",
-    "imagename",
-    "imagepath",
-    "imagefile",
-    "img",
-    "path",
-    "photo",
-    "picture",
-    "item",
-    "itemid",
-];
-const LABEL_NAMES: &[&str] =
-    &["label", "labels", "class", "classes", "classname", "species", "category", "target", "tag"];
-/// The column that records how an item came to be labelled.
-pub const CHOSEN_BY: &str = "chosen_by";
-/// How far down a header may lie, below titles and remarks.
-const HEADER_WITHIN: usize = 30;
-
-/// A column's name without case, spaces or punctuation.
-pub fn plain_name(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-pub fn names_ids(name: &str) -> bool {
-    ID_NAMES.contains(&plain_name(name).as_str())
-}
-
-pub fn names_labels(name: &str) -> bool {
-    LABEL_NAMES.contains(&plain_name(name).as_str())
-}
+/// The most rows, spread over the table, from which the id column is judged.
+const SAMPLE_ROWS: usize = 200;
 
 /// Where the labels lie in a table.
+#[derive(Clone, Copy)]
 pub struct Layout {
-    /// Indices into the table's rows.
+    /// An index into the table's rows.
     pub header: Option<usize>,
+    /// Likewise.
     pub first_data: usize,
+    /// The column of ids, from 0.
     pub id: usize,
+    /// The column of labels, from 0.
     pub label: usize,
 }
 
 impl Layout {
     /// `id` and `label` are the user's own choice of columns, by name or by number from 1.
+    ///
+    /// # Errors
+    /// A [`LabelError`] if the two columns cannot be found; another error if a row is wider than the header.
     pub fn find(rows: &[Row], matcher: &Matcher, id: Option<&str>, label: Option<&str>) -> Result<Self> {
-        let fits = |row: &Row, column: usize| !matcher.candidates(unguard(row.cell(column))).is_empty();
-        let (header, first_data) = find_header(rows, [id, label], fits);
-        let (names, data) = (header.map(|header| &rows[header]), &rows[first_data..]);
-        let width = names.into_iter().chain(data).map(Row::width).max().unwrap_or(0);
-        let name = |column: usize| names.map_or("", |names| names.cell(column));
-        let used: Vec<usize> =
-            (0..width).filter(|&c| !name(c).is_empty() || data.iter().any(|row| !row.cell(c).is_empty())).collect();
-        let describe = || {
-            first_few(
-                used.iter().map(|&c| format!("{} {:?}", c + 1, names.or(data.first()).map_or("", |row| row.cell(c)))),
-            )
-        };
-        let unclear = |what: &str| {
-            invalid!(
-                "cannot tell which column holds the {what}. The columns are {}; name them with --id-column and --label-column",
-                describe()
-            )
-        };
-        let chosen = |wanted: &str| {
-            let by_name = (0..width).find(|&c| name(c) == wanted.trim()).or_else(|| column_named(names?, wanted));
-            let by_number =
-                wanted.parse::<usize>().ok().filter(|number| (1..=width).contains(number)).map(|number| number - 1);
-            by_name
-                .or(by_number)
-                .ok_or_else(|| invalid!("there is no column {wanted:?}. The columns are {}", describe()))
-        };
-        require!(used.len() >= 2, "there is only one column; give an id and a label on each line");
+        let chosen = [id, label].into_iter().flatten().collect_vec();
+        let Start { header, first_data } = header::find(rows, matcher, &chosen);
+        let columns = Columns::new(header.map(|header| &rows[header]), &rows[first_data..], matcher);
+        if columns.used.len() < 2 {
+            return Err(LabelError::OneColumn.into());
+        }
 
-        let label = label.map(chosen).transpose()?;
+        let chosen_label = label.map(|name| columns.chosen(name)).transpose()?;
         let id = match id {
-            Some(wanted) => chosen(wanted)?,
-            None => {
-                let free = || used.iter().copied().filter(|&c| Some(c) != label && !names_labels(name(c)));
-                let sample = || data.iter().step_by(data.len() / 200 + 1);
-                let reach = |&c: &usize| sample().filter(|row| fits(row, c)).map(|row| row.cell(c)).unique().count();
-                // A running number can fit numbered files by chance, so text that fits comes first; then a known name.
-                let textual = |&c: &usize| sample().any(|row| row.cell(c).parse::<f64>().is_err() && fits(row, c));
-                let known = |&c: &usize| names_ids(name(c));
-                let best = free().max_set_by_key(|c| (known(c) && reach(c) > 0, textual(c), known(c), reach(c)));
-                let agree = |row: &Row| {
-                    best.iter().map(|&c| matcher.candidates(row.cell(c))).filter(|found| found.len() == 1).all_equal()
-                };
-                let unambiguous =
-                    |&c: &usize| sample().filter(|row| matcher.candidates(row.cell(c)).len() == 1).count();
-                // Without a header, two columns are the id and then the label.
-                let clear = (names.is_none() && used.len() == 2) || sample().all(agree);
-                best.iter().copied().rev().max_by_key(unambiguous).filter(|_| clear).ok_or_else(|| unclear("ids"))?
-            }
+            Some(name) => columns.chosen(name)?,
+            None => columns.guess_id(chosen_label).ok_or_else(|| columns.unclear("ids"))?,
         };
-        let others = || used.iter().copied().filter(|&column| column != id && name(column) != CHOSEN_BY);
-        let label = match (label, others().filter(|&column| names_labels(name(column))).at_most_one()) {
-            (Some(column), _) | (None, Ok(Some(column))) => column,
-            (None, Ok(None)) => others().exactly_one().map_err(|_| unclear("labels"))?,
-            (None, Err(_)) => return Err(unclear("labels")),
-        };
-        require!(id != label, "column {} is chosen for both the ids and the labels; choose two columns", id + 1);
-        // An unquoted delimiter within a label would otherwise cut it short without a word.
-        if let Some((names, row)) =
-            names.and_then(|names| Some((names, data.iter().find(|row| row.width() > names.cells.len())?)))
-        {
-            return Err(invalid!(
+        let label = chosen_label.or_else(|| columns.guess_label(id)).ok_or_else(|| columns.unclear("labels"))?;
+        if id == label {
+            return Err(LabelError::SameColumn { column: id + 1 }.into());
+        }
+        columns.check_widths()?;
+        Ok(Self { header, first_data, id, label })
+    }
+
+    /// The column with this heading, in the `rows` that this layout was found in.
+    pub fn column_named(&self, rows: &[Row], name: &str) -> Option<usize> {
+        names::find_column(&rows[self.header?], name)
+    }
+
+    /// Whether `row` repeats the header of `rows`, as in files that were joined end to end.
+    pub fn repeats_header(&self, rows: &[Row], row: &Row) -> bool {
+        let Some(header) = self.header else { return false };
+        [self.id, self.label].into_iter().all(|column| rows[header].cell(column) == row.cell(column))
+    }
+}
+
+/// The columns of a table whose header is known.
+struct Columns<'a> {
+    header: Option<&'a Row>,
+    data: &'a [Row],
+    matcher: &'a Matcher<'a>,
+    width: usize,
+    /// The columns that have a heading or a cell.
+    used: Vec<usize>,
+}
+
+/// How much a column looks like the ids. The fields are compared in turn, so the first counts most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct IdScore {
+    is_named_and_matches: bool,
+    /// A running number can match numbered files by chance, so text that matches comes before a name alone.
+    matches_as_text: bool,
+    is_named: bool,
+    distinct_matches: usize,
+}
+
+impl<'a> Columns<'a> {
+    fn new(header: Option<&'a Row>, data: &'a [Row], matcher: &'a Matcher<'a>) -> Self {
+        let rows = || header.into_iter().chain(data);
+        let width = rows().map(Row::width).max().unwrap_or(0);
+        let used = (0..width).filter(|&column| rows().any(|row| !row.cell(column).is_empty())).collect();
+        Self { header, data, matcher, width, used }
+    }
+
+    fn heading(&self, column: usize) -> &str {
+        self.header.map_or("", |header| header.cell(column))
+    }
+
+    fn sample(&self) -> impl Iterator<Item = &Row> {
+        self.data.iter().step_by(self.data.len() / SAMPLE_ROWS + 1)
+    }
+
+    /// The column that the user means: by its exact heading, by a heading like it, or by its number from 1.
+    fn chosen(&self, name: &str) -> Result<usize, LabelError> {
+        let exact = (0..self.width).find(|&column| self.heading(column) == name.trim());
+        let similar = self.header.and_then(|header| names::find_column(header, name));
+        let number = name.parse::<usize>().ok().filter(|number| (1..=self.width).contains(number));
+        let found = exact.or(similar).or(number.map(|number| number - 1));
+        found.ok_or_else(|| LabelError::MissingColumn { name: name.into(), columns: self.describe() })
+    }
+
+    /// The column that looks most like the ids, unless another does equally and names other items.
+    fn guess_id(&self, label: Option<usize>) -> Option<usize> {
+        let holds_labels = |column: usize| Some(column) == label || names::LABELS.contains(self.heading(column));
+        let candidates = self.used.iter().copied().filter(|&column| !holds_labels(column));
+        let best = candidates.max_set_by_key(|&column| self.id_score(column));
+        // Without a header, two columns are the id and then the label.
+        let is_bare_pair = self.header.is_none() && self.used.len() == 2;
+        if !is_bare_pair && !self.name_the_same_items(&best) {
+            return None;
+        }
+        best.into_iter().max_by_key(|&column| (self.unambiguous_matches(column), Reverse(column)))
+    }
+
+    fn id_score(&self, column: usize) -> IdScore {
+        let cells = self.sample().map(|row| row.cell(column));
+        let matches = cells.filter(|cell| matches_an_item(cell, self.matcher)).unique().collect_vec();
+        let is_named = names::IDS.contains(self.heading(column));
+        IdScore {
+            is_named_and_matches: is_named && !matches.is_empty(),
+            matches_as_text: matches.iter().any(|cell| cell.parse::<f64>().is_err()),
+            is_named,
+            distinct_matches: matches.len(),
+        }
+    }
+
+    /// Whether, in each row of the sample, those of the `columns` that name one item name the same.
+    fn name_the_same_items(&self, columns: &[usize]) -> bool {
+        let item = |row: &Row, column: usize| self.matcher.item(row.cell(column)).ok();
+        self.sample().all(|row| columns.iter().filter_map(|&column| item(row, column)).all_equal())
+    }
+
+    fn unambiguous_matches(&self, column: usize) -> usize {
+        self.sample().filter(|row| self.matcher.item(row.cell(column)).is_ok()).count()
+    }
+
+    /// The only column that is named as labels are, or else the only other column.
+    fn guess_label(&self, id: usize) -> Option<usize> {
+        let is_candidate = |&column: &usize| column != id && self.heading(column) != CHOSEN_BY;
+        let candidates = self.used.iter().copied().filter(is_candidate).collect_vec();
+        let named = candidates.iter().copied().filter(|&column| names::LABELS.contains(self.heading(column)));
+        match (&named.collect_vec()[..], &candidates[..]) {
+            (&[only], _) | (_, &[only]) => Some(only),
+            _ => None,
+        }
+    }
+
+    /// Refuses a row that is wider than the header, since an unquoted delimiter would cut a label short in silence.
+    fn check_widths(&self) -> Result<()> {
+        let Some(header) = self.header else { return Ok(()) };
+        match self.data.iter().find(|row| row.width() > header.cells.len()) {
+            None => Ok(()),
+            Some(row) => Err(invalid!(
                 "line {} has {} cells but the header has {}; put quotes around a cell that holds the delimiter",
                 row.line,
                 row.width(),
-                names.cells.len()
-            ));
+                header.cells.len()
+            )),
         }
-        Ok(Self { header, first_data, id, label })
     }
-}
 
-pub fn column_named(header: &Row, name: &str) -> Option<usize> {
-    header.cells.iter().position(|cell| plain_name(cell) == plain_name(name) && !plain_name(name).is_empty())
-}
-
-/// The header, if there is one, and the first row of data.
-fn find_header(rows: &[Row], chosen: [Option<&str>; 2], fits: impl Fn(&Row, usize) -> bool) -> (Option<usize>, usize) {
-    let leading = &rows[..rows.len().min(HEADER_WITHIN)];
-    let resembles_id = |cell: &str| {
-        cell.parse::<f64>().is_ok()
-            || cell.rsplit_once('.').is_some_and(|(_, end)| is_image_extension(&end.to_lowercase()))
-    };
-    let chosen_name = |cell: &str| {
-        cell.parse::<usize>().is_err() && chosen.iter().flatten().any(|name| plain_name(name) == plain_name(cell))
-    };
-    let known =
-        |row: &Row| row.cells.iter().filter(|cell| names_ids(cell) || names_labels(cell) || chosen_name(cell)).count();
-    let names_item = |row: &Row| (0..row.width()).any(|column| !row.cell(column).is_empty() && fits(row, column));
-    let is_data =
-        |row: &Row| row.filled() > 1 && (names_item(row) || row.cells.iter().any(|cell| resembles_id(cell.trim())));
-
-    if let Some(header) = leading.iter().position(|row| known(row) > 1)
-        && !leading[..header]
-            .iter()
-            .any(|row| row.filled() > 1 && row.width() == leading[header].width() && names_item(row))
-    {
-        return (Some(header), header + 1);
+    fn unclear(&self, content: &'static str) -> LabelError {
+        LabelError::UnclearColumn { content, columns: self.describe() }
     }
-    let first_data = leading.iter().position(|row| is_data(row) || names_item(row)).unwrap_or(0);
-    let Some(header) = leading[..first_data].iter().rposition(|row| row.filled() > 1) else {
-        let unmatched_header = first_data == 0 && leading.first().is_some_and(|row| known(row) > 0 && !is_data(row));
-        return if unmatched_header { (Some(0), 1) } else { (None, first_data) };
-    };
-    // A first row with a mistyped id is not a header: its label occurs again below, or only its id has a digit.
-    let recurs = |column| {
-        !leading[header].cell(column).is_empty()
-            && rows[first_data..].iter().any(|row| row.cell(column) == leading[header].cell(column))
-    };
-    let has_digit = |column| leading[header].cell(column).contains(|letter: char| letter.is_ascii_digit());
-    let numbered = known(&leading[header]) == 0 && has_digit(0) && !has_digit(1);
-    if numbered || (0..leading[header].width()).any(recurs) { (None, header) } else { (Some(header), header + 1) }
+
+    /// Each column's number from 1, with its heading or else its first cell.
+    fn describe(&self) -> Vec<(usize, String)> {
+        let first_row = self.header.or(self.data.first());
+        let first_cell = |column: usize| first_row.map_or("", |row| row.cell(column));
+        self.used.iter().map(|&column| (column + 1, first_cell(column).into())).collect()
+    }
 }

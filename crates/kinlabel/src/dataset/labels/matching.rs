@@ -1,4 +1,7 @@
 //! Finds the item that somebody meant by an id.
+//!
+//! An exact match wins. Otherwise ids are compared as [`LooseId`]s, and folders may be missing from the start of what
+//! was typed or of the item's id, but not of both.
 
 use std::sync::OnceLock;
 
@@ -8,25 +11,71 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::dataset::folder::is_image_extension;
 
+/// The most loose matches that are searched for one that differs only in its accents. The search is repeated for every
+/// row of a file, and a name such as `1.jpg` can match an item in each of many folders.
+const ACCENT_SEARCH_LIMIT: usize = 100;
+
+/// An index of the items' ids.
 pub struct Matcher<'a> {
-    /// Each id, and each further path by which a link reaches an item.
-    names: Vec<(&'a str, usize)>,
+    /// Each item's id in order, and then the aliases.
+    names: Vec<Name<'a>>,
     exact: HashMap<&'a str, usize>,
+    /// Built when it is first needed, which with exact ids is never.
     loose: OnceLock<LooseIndex>,
 }
 
-/// An id without the differences that typing and spreadsheets introduce.
-struct Loose {
-    /// Folders and file name, without an image's extension.
-    parts: Vec<String>,
-    extension: Option<String>,
+/// An item's id, or a further path by which a link reaches it.
+struct Name<'a> {
+    text: &'a str,
+    item: usize,
 }
 
-struct LooseIndex {
-    names: Vec<Loose>,
-    /// The names that end with these parts, joined.
-    by_ending: HashMap<String, Vec<usize>>,
-    folders: HashSet<String>,
+impl<'a> Matcher<'a> {
+    /// Each of the `aliases` is a further id with the number of its item.
+    pub fn new(ids: &'a [String], aliases: &'a [(String, usize)]) -> Self {
+        let own = ids.iter().enumerate().map(|(item, id)| Name { text: id, item });
+        let aliases = aliases.iter().map(|(alias, item)| Name { text: alias, item: *item });
+        let names = own.chain(aliases).collect_vec();
+        let exact = names.iter().map(|name| (name.text, name.item)).collect();
+        Self { names, exact, loose: OnceLock::new() }
+    }
+
+    /// An item's own id.
+    pub fn id(&self, item: usize) -> &str {
+        self.names[item].text
+    }
+
+    /// The one item that `typed` names.
+    ///
+    /// # Errors
+    /// Its [candidates](Self::candidates), if there are none or several.
+    pub fn item(&self, typed: &str) -> Result<usize, Vec<usize>> {
+        // The usual case needs no allocation.
+        if let Some(&item) = self.exact.get(typed) {
+            return Ok(item);
+        }
+        let candidates = self.candidates(typed);
+        if candidates.len() == 1 { Ok(candidates[0]) } else { Err(candidates) }
+    }
+
+    /// The items that fit `typed` best.
+    pub fn candidates(&self, typed: &str) -> Vec<usize> {
+        if let Some(&item) = self.exact.get(typed) {
+            return vec![item];
+        }
+        let tidied = tidy(typed);
+        if let Some(&item) = self.exact.get(tidied.as_str()) {
+            return vec![item];
+        }
+        let index = self.loose.get_or_init(|| LooseIndex::new(&self.names));
+        let found = index.find(&LooseId::new(typed));
+        let names = found.iter().map(|&number| &self.names[number]);
+        // Among several, one that differs only in how its accents are stored is the one meant.
+        match names.clone().take(ACCENT_SEARCH_LIMIT).find(|name| tidy(name.text) == tidied) {
+            Some(name) => vec![name.item],
+            None => names.map(|name| name.item).unique().collect(),
+        }
+    }
 }
 
 /// One spelling for slashes, accents and a leading `./`.
@@ -35,7 +84,14 @@ fn tidy(id: &str) -> String {
     id.split(['/', '\\']).filter(|part| !["", "."].contains(part)).join("/")
 }
 
-impl Loose {
+/// An id without the differences that typing and spreadsheets introduce.
+struct LooseId {
+    /// The folders and then the file name, in lower case and without an image's extension.
+    parts: Vec<String>,
+    extension: Option<String>,
+}
+
+impl LooseId {
     fn new(id: &str) -> Self {
         let id = tidy(id).to_lowercase();
         let (stem, extension) = match id.rsplit_once('.') {
@@ -43,80 +99,74 @@ impl Loose {
             _ => (id.as_str(), None),
         };
         let mut parts: Vec<String> = stem.split('/').map(String::from).collect();
-        let name = parts.last_mut().expect("split yields a part");
-        // A spreadsheet turns 007 into 7, and pandas turns 7 into 7.0.
-        let whole = name.split_once(['.', ',']).filter(|(_, zeros)| zeros.bytes().all(|byte| byte == b'0'));
-        if let Ok(number) = whole.map_or(name.as_str(), |(whole, _)| whole).parse::<u128>() {
-            *name = number.to_string();
+        let file_name = parts.last_mut().expect("split yields a part");
+        if let Some(number) = whole_number(file_name) {
+            *file_name = number.to_string();
         }
         Self { parts, extension }
     }
+
+    fn folders(&self) -> &[String] {
+        &self.parts[..self.parts.len() - 1]
+    }
+
+    /// A missing extension agrees with any.
+    fn agrees_in_extension(&self, other: &Self) -> bool {
+        match (&self.extension, &other.extension) {
+            (Some(own), Some(other)) => own == other,
+            _ => true,
+        }
+    }
 }
 
-impl<'a> Matcher<'a> {
-    pub fn new(ids: &'a [String], aliases: &'a [(String, usize)]) -> Self {
-        let aliases = aliases.iter().map(|(alias, item)| (alias.as_str(), *item));
-        let names: Vec<_> = ids.iter().map(String::as_str).zip(0..).chain(aliases).collect();
-        Self { exact: names.iter().copied().collect(), names, loose: OnceLock::new() }
-    }
+/// The number that a name stands for. A spreadsheet turns 007 into 7, and pandas turns 7 into 7.0.
+fn whole_number(name: &str) -> Option<u128> {
+    let digits = match name.split_once(['.', ',']) {
+        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole,
+        _ => name,
+    };
+    digits.parse().ok()
+}
 
-    fn index(&self) -> &LooseIndex {
-        self.loose.get_or_init(|| {
-            let names: Vec<Loose> = self.names.iter().map(|(name, _)| Loose::new(name)).collect();
-            let mut by_ending: HashMap<String, Vec<usize>> = HashMap::default();
-            for (number, name) in names.iter().enumerate() {
-                (0..name.parts.len())
-                    .for_each(|from| by_ending.entry(name.parts[from..].join("/")).or_default().push(number));
+/// The [`Matcher`]'s names as loose ids, under the same numbers.
+struct LooseIndex {
+    ids: Vec<LooseId>,
+    /// The ids that end with these parts, joined by slashes.
+    by_suffix: HashMap<String, Vec<usize>>,
+    /// The name of every folder, at any depth.
+    folders: HashSet<String>,
+}
+
+impl LooseIndex {
+    fn new(names: &[Name]) -> Self {
+        let ids = names.iter().map(|name| LooseId::new(name.text)).collect_vec();
+        let mut by_suffix: HashMap<String, Vec<usize>> = HashMap::default();
+        for (number, id) in ids.iter().enumerate() {
+            for first in 0..id.parts.len() {
+                by_suffix.entry(id.parts[first..].join("/")).or_default().push(number);
             }
-            let folders = names.iter().flat_map(|name| name.parts.iter().rev().skip(1).cloned()).collect();
-            LooseIndex { names, by_ending, folders }
-        })
-    }
-
-    /// The item that `typed` names, or else its [candidates](Self::candidates).
-    pub fn item(&self, typed: &str) -> Result<usize, Vec<usize>> {
-        let loosely = || self.candidates(typed).try_into().map(|[item]: [usize; 1]| item);
-        self.exact.get(typed).copied().map_or_else(loosely, Ok)
-    }
-
-    /// The items that fit `typed` best. Exactly one is a match.
-    pub fn candidates(&self, typed: &str) -> Vec<usize> {
-        if let Some(&item) = self.exact.get(typed).or_else(|| self.exact.get(tidy(typed).as_str())) {
-            return vec![item];
         }
-        let (index, loose) = (self.index(), Loose::new(typed));
-        for dropped in 0..loose.parts.len() {
-            let ending = &loose.parts[dropped..];
-            let fits = |&number: &usize| {
-                let name = &index.names[number];
-                // Folders may be missing from what was typed, or from the id, but not from both.
-                (dropped == 0 || name.parts.len() == ending.len())
-                    && loose.extension.as_ref().zip(name.extension.as_ref()).is_none_or(|(a, b)| a == b)
-            };
-            let mut found: Vec<usize> =
-                index.by_ending.get(&ending.join("/")).into_iter().flatten().copied().filter(fits).collect();
-            // Among several, one that differs only in how its accents are stored is the one meant.
-            let typed = tidy(typed);
-            if let Some(&same) = found.iter().take(100).find(|&&number| tidy(self.names[number].0) == typed) {
-                found = vec![same];
+        let folders = ids.iter().flat_map(LooseId::folders).cloned().collect();
+        Self { ids, by_suffix, folders }
+    }
+
+    /// The ids that end with `typed`, or else those that equal the longest possible suffix of it.
+    fn find(&self, typed: &LooseId) -> Vec<usize> {
+        for dropped in 0..typed.parts.len() {
+            let suffix = &typed.parts[dropped..];
+            // `tulip/1.jpg` does not mean a bare `1.jpg` when there is a folder `tulip`.
+            let dropped_every_folder = dropped > 0 && suffix.len() == 1;
+            if dropped_every_folder && self.folders.contains(&typed.parts[dropped - 1]) {
+                break;
             }
+            let Some(with_suffix) = self.by_suffix.get(&suffix.join("/")) else { continue };
+            let fits = |id: &LooseId| (dropped == 0 || id.parts.len() == suffix.len()) && id.agrees_in_extension(typed);
+            let found = with_suffix.iter().copied().filter(|&number| fits(&self.ids[number])).collect_vec();
             if !found.is_empty() {
-                // `tulip/1.jpg` does not mean a loose `1.jpg` when there is a folder `tulip`.
-                let names_another_folder =
-                    dropped > 0 && ending.len() == 1 && index.folders.contains(&loose.parts[dropped - 1]);
-                return found
-                    .into_iter()
-                    .filter(|_| !names_another_folder)
-                    .map(|number| self.names[number].1)
-                    .unique()
-                    .collect();
+                return found;
             }
         }
         Vec::new()
-    }
-
-    pub fn id(&self, item: usize) -> &str {
-        self.names[item].0
     }
 }
 

@@ -2,20 +2,32 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
-
-use crate::dataset::labels::columns::{CHOSEN_BY, Layout, column_named};
-use crate::dataset::labels::matching::Matcher;
-use crate::error::require;
-use crate::formats::delimited;
+use super::columns::Layout;
+use super::matching::Matcher;
+use super::status::holds_guesses;
+use crate::dataset::names::{self, CHOSEN_BY};
+use crate::error::LabelError;
+use crate::formats::csv::{self, guard, unguard};
 use crate::formats::extension;
 use crate::formats::output::Outputs;
-use crate::formats::table::{self, Row, Table, guard, unguard};
+use crate::formats::table::{Row, Table};
 use crate::{Error, Result};
 
-const MARK: &str = "\u{feff}";
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+/// The formats whose lines can be rewritten one by one.
+const TEXT_FORMATS: [&str; 3] = ["csv", "tsv", "txt"];
+/// The headings of the id column and the label column, where the user has chosen none.
+const USUAL_HEADINGS: [&str; 2] = ["id", "label"];
+/// In a new file, a larger number is taken as a column's heading and not as its place.
+const LAST_COLUMN_NUMBER: usize = 999;
+
+/// Where `review` saves labels when it cannot rewrite `file`.
+pub fn review_beside(file: &Path) -> PathBuf {
+    file.with_extension("review.csv")
+}
 
 /// A new state for one item's row.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,155 +43,230 @@ pub struct Edit {
 /// A labels file as its lines, of which only those that change are written anew.
 pub struct LabelFile<'a> {
     path: &'a Path,
+    /// The content when the file was opened.
     original: Vec<u8>,
+    /// Each with its line end. A line that goes is emptied, so that the others keep their numbers.
     lines: Vec<String>,
+    /// The rows when the file was opened.
     rows: Vec<Row>,
     layout: Layout,
     delimiter: u8,
     /// The rows that name each item.
-    rows_of: HashMap<usize, Vec<usize>>,
-}
-
-fn content(path: &Path) -> Result<Vec<u8>> {
-    if path.exists() { fs::read(path).map_err(Error::reading(path)) } else { Ok(Vec::new()) }
-}
-
-/// The names in a new file, given the user's choice of the id and label columns, by name or by number from 1.
-fn new_header(columns: [Option<&str>; 2]) -> Vec<&str> {
-    let numbers = columns.map(|column| column?.parse::<usize>().ok().filter(|number| (1..1000).contains(number)));
-    let mut names = vec![""; numbers.into_iter().flatten().max().unwrap_or(0)];
-    for ((column, number), usual) in columns.into_iter().zip(numbers).zip(["id", "label"]) {
-        match number {
-            Some(number) => names[number - 1] = usual,
-            None => names.push(column.unwrap_or(usual)),
-        }
-    }
-    names
+    rows_of_item: HashMap<usize, Vec<usize>>,
 }
 
 impl<'a> LabelFile<'a> {
-    /// Nothing, if the file is of a kind that cannot be rewritten faithfully. A missing file is an empty one.
+    /// Opens a file for editing, with the user's choice of the id column and the label column. A missing file is an
+    /// empty one. The result is nothing if the file is of a kind that cannot be rewritten faithfully.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or has a stray quote.
     pub fn open(path: &'a Path, matcher: &Matcher, columns: [Option<&str>; 2]) -> Result<Option<Self>> {
-        let (original, format) = (content(path)?, extension(path));
-        let text = std::str::from_utf8(&original)
-            .ok()
-            .filter(|text| !text.contains('\0') && !text.replace("\r\n", "").contains('\r'));
-        let Some(text) = text.filter(|_| ["csv", "tsv", "txt"].contains(&format.as_str())) else { return Ok(None) };
-        let text = match text.trim_start_matches(MARK) {
-            text if text.trim().is_empty() => new_header(columns).join(if format == "tsv" { "\t" } else { "," }) + "\n",
-            text => text.to_string(),
-        };
-        let (delimiter, lines) =
-            (delimited::delimiter(text.as_bytes()), text.split_inclusive('\n').map(String::from).collect());
+        let original = read_or_empty(path)?;
+        let Some(text) = editable_text(path, &original) else { return Ok(None) };
+        let text = if text.trim().is_empty() { new_header(path, columns) } else { text.to_string() };
+        let delimiter = csv::delimiter(text.as_bytes());
+        let lines = text.split_inclusive('\n').map(String::from).collect();
         let rows = Table::of_text(text.into()).into_rows().map_err(|error| error.in_file(path))?;
-        let Ok(layout) = Layout::find(&rows, matcher, columns[0], columns[1]) else { return Ok(None) };
-        let item = |at: usize| Some((matcher.item(unguard(rows[at].cell(layout.id))).ok()?, at));
-        let rows_of = (layout.first_data..rows.len()).filter_map(item).into_group_map();
-        let file = Self { path, original, lines, rows, layout, delimiter, rows_of };
-        Ok((delimiter != b' ' && file.column("status").is_none_or(|status| !table::holds_guesses(&file.rows, status)))
-            .then_some(file))
+        // Spaces cannot delimit an empty cell.
+        if delimiter == b' ' {
+            return Ok(None);
+        }
+
+        let [id_column, label_column] = columns;
+        let Ok(layout) = Layout::find(&rows, matcher, id_column, label_column) else { return Ok(None) };
+        if let Some(status) = layout.column_named(&rows, names::STATUS)
+            && holds_guesses(rows.iter().map(|row| row.cell(status)))
+        {
+            return Ok(None);
+        }
+        let mut rows_of_item: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (index, row) in rows.iter().enumerate().skip(layout.first_data) {
+            if let Ok(item) = matcher.item(unguard(row.cell(layout.id))) {
+                rows_of_item.entry(item).or_default().push(index);
+            }
+        }
+        Ok(Some(Self { path, original, lines, rows, layout, delimiter, rows_of_item }))
     }
 
-    fn column(&self, name: &str) -> Option<usize> {
-        column_named(&self.rows[self.layout.header?], name)
-    }
-
+    /// Whether the file has a row for an item.
     pub fn lists(&self, item: usize) -> bool {
-        self.rows_of.contains_key(&item)
+        self.rows_of_item.contains_key(&item)
     }
 
     /// What the file says of how an item was chosen, whether or not it has a label yet.
     pub fn chosen_by(&self, item: usize) -> Option<&str> {
-        let column = self.column(CHOSEN_BY)?;
-        self.rows_of.get(&item)?.iter().map(|&row| self.rows[row].cell(column)).find(|cell| !cell.is_empty())
+        let column = self.layout.column_named(&self.rows, CHOSEN_BY)?;
+        self.rows_of(item).iter().map(|&row| self.rows[row].cell(column)).find(|cell| !cell.is_empty())
+    }
+
+    /// Writes the edits, and returns those that would undo them. The file is on disk when this returns.
+    ///
+    /// # Errors
+    /// [`LabelError::FileChanged`] if another program has changed the file since it was opened, or [`Error::Write`].
+    pub fn save(mut self, edits: &[Edit], ids: &[String]) -> Result<Vec<Edit>> {
+        self.end_last_line();
+        let chosen_by = match self.layout.column_named(&self.rows, CHOSEN_BY) {
+            Some(column) => column,
+            None => self.add_chosen_by_column(),
+        };
+        let mut undo = Vec::new();
+        let mut new_lines = String::new();
+        for edit in edits {
+            undo.push(self.inverse(edit, chosen_by));
+            if self.lists(edit.item) {
+                self.rewrite_rows(edit, chosen_by);
+            } else if !edit.removes_row {
+                let mut cells = self.edited_cells(Vec::new(), edit, chosen_by);
+                cells[self.layout.id] = guard(&ids[edit.item]).into();
+                new_lines += &self.format_line(&cells);
+            }
+        }
+        if self.layout.header.is_none() {
+            self.add_header(chosen_by);
+        }
+        self.write(&new_lines)?;
+        Ok(undo)
+    }
+
+    fn rows_of(&self, item: usize) -> &[usize] {
+        self.rows_of_item.get(&item).map_or(&[], Vec::as_slice)
+    }
+
+    /// The indices of the lines that a row takes up.
+    fn lines_of(&self, row: usize) -> RangeInclusive<usize> {
+        let row = &self.rows[row];
+        let first = row.line as usize - 1;
+        let further_lines = row.cells.as_slice().matches('\n').count();
+        first..=(first + further_lines).min(self.lines.len() - 1)
     }
 
     fn line_end(&self) -> &'static str {
         if self.lines[0].ends_with("\r\n") { "\r\n" } else { "\n" }
     }
 
-    /// The lines that a row takes up.
-    fn span(&self, row: usize) -> std::ops::RangeInclusive<usize> {
-        let first = self.rows[row].line as usize - 1;
-        first..=(first + self.rows[row].cells.as_slice().matches('\n').count()).min(self.lines.len() - 1)
+    fn format_line(&self, cells: &[impl AsRef<[u8]>]) -> String {
+        csv::format_row(self.delimiter, cells) + self.line_end()
     }
 
-    fn line(&self, cells: &[String]) -> String {
-        let mut writer = csv::WriterBuilder::new().delimiter(self.delimiter).from_writer(Vec::new());
-        writer.write_record(cells).expect("written to memory");
-        let line = String::from_utf8(writer.into_inner().expect("written to memory")).expect("made of text");
-        format!("{}{}", &line[..line.len() - 1], self.line_end())
-    }
-
-    /// Gives every row one more cell, under the name [`CHOSEN_BY`], and returns its place.
-    fn add_column(&mut self) -> usize {
-        let table = self.layout.header.unwrap_or(self.layout.first_data)..self.rows.len();
-        let width = self.rows[table.clone()].iter().map(|row| row.cells.len()).max().unwrap_or(0);
-        for row in table {
-            let (last, padding) = (
-                *self.span(row).end(),
-                char::from(self.delimiter).to_string().repeat(width + 1 - self.rows[row].cells.len()),
-            );
-            let end = self.lines[last].trim_end_matches(['\r', '\n']).len();
-            self.lines[last].insert_str(end, &(padding + if Some(row) == self.layout.header { CHOSEN_BY } else { "" }));
+    fn end_last_line(&mut self) {
+        let line_end = self.line_end();
+        if let Some(last) = self.lines.last_mut()
+            && !last.ends_with('\n')
+        {
+            last.push_str(line_end);
         }
-        width
     }
 
-    /// Writes the edits, and returns those that would undo them. The file is on disk when this returns.
-    pub fn save(mut self, edits: &[Edit], ids: &[String]) -> Result<Vec<Edit>> {
-        let Layout { id, label, header, first_data } = self.layout;
-        let end = self.line_end();
-        self.lines.last_mut().filter(|last| !last.ends_with('\n')).into_iter().for_each(|last| last.push_str(end));
-        let chosen_by = self.column(CHOSEN_BY).unwrap_or_else(|| self.add_column());
-        let width = header.map_or(0, |header| self.rows[header].cells.len()).max(chosen_by + 1);
-        let (mut undo, mut added) = (Vec::new(), String::new());
-        for edit in edits {
-            let filled = |cells: &csv::StringRecord| {
-                let mut cells = cells.iter().map(String::from).pad_using(width, |_| String::new()).collect_vec();
-                (cells[label], cells[chosen_by]) = (guard(&edit.label).into(), edit.chosen_by.clone());
-                cells
-            };
-            let rows = self.rows_of.get(&edit.item).cloned().unwrap_or_default();
-            let before = rows.iter().map(|&row| &self.rows[row]).max_by_key(|row| !row.cell(label).is_empty());
-            let cell = |column| before.map_or("", |row| unguard(row.cell(column))).to_string();
-            undo.push(Edit {
-                item: edit.item,
-                label: cell(label),
-                chosen_by: cell(chosen_by),
-                removes_row: rows.is_empty(),
-            });
-            if rows.is_empty() && !edit.removes_row {
-                let mut cells = filled(&csv::StringRecord::new());
-                cells[id] = guard(&ids[edit.item]).into();
-                added += &self.line(&cells);
+    /// Gives every row one more cell, under the heading [`CHOSEN_BY`], and returns its column.
+    fn add_chosen_by_column(&mut self) -> usize {
+        let first_row = self.layout.header.unwrap_or(self.layout.first_data);
+        let column = self.rows[first_row..].iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let delimiter = char::from(self.delimiter).to_string();
+        for row in first_row..self.rows.len() {
+            let mut addition = delimiter.repeat(column + 1 - self.rows[row].cells.len());
+            if Some(row) == self.layout.header {
+                addition += CHOSEN_BY;
             }
-            for row in rows {
-                let (cells, span) = (filled(&self.rows[row].cells), self.span(row));
-                let goes = edit.removes_row && cells.iter().enumerate().all(|(at, cell)| at == id || cell.is_empty());
-                self.lines[span.clone()].fill(String::new());
-                self.lines[*span.start()] = if goes { String::new() } else { self.line(&cells) };
+            let last_line = *self.lines_of(row).end();
+            let line = &mut self.lines[last_line];
+            let before_line_end = line.trim_end_matches(['\r', '\n']).len();
+            line.insert_str(before_line_end, &addition);
+        }
+        column
+    }
+
+    /// Puts a header above the data of a file that had none, and whose last column is `chosen_by`.
+    fn add_header(&mut self, chosen_by: usize) {
+        let [id_heading, label_heading] = USUAL_HEADINGS;
+        let mut headings = vec![""; chosen_by + 1];
+        headings[self.layout.id] = id_heading;
+        headings[self.layout.label] = label_heading;
+        headings[chosen_by] = CHOSEN_BY;
+        let header = self.format_line(&headings);
+        let first_line = *self.lines_of(self.layout.first_data).start();
+        self.lines[first_line].insert_str(0, &header);
+    }
+
+    /// The edit that brings an item back to its present state: that of its last row with a label, if it has several.
+    fn inverse(&self, edit: &Edit, chosen_by: usize) -> Edit {
+        let rows = self.rows_of(edit.item).iter().map(|&row| &self.rows[row]);
+        let Some(row) = rows.max_by_key(|row| !row.cell(self.layout.label).is_empty()) else {
+            return Edit { item: edit.item, removes_row: true, ..Edit::default() };
+        };
+        Edit {
+            item: edit.item,
+            label: unguard(row.cell(self.layout.label)).into(),
+            chosen_by: unguard(row.cell(chosen_by)).into(),
+            removes_row: false,
+        }
+    }
+
+    /// A row's `cells` after an edit, padded to the width of the table.
+    fn edited_cells(&self, mut cells: Vec<String>, edit: &Edit, chosen_by: usize) -> Vec<String> {
+        let header_width = self.layout.header.map_or(0, |header| self.rows[header].cells.len());
+        let width = cells.len().max(header_width).max(chosen_by + 1);
+        cells.resize(width, String::new());
+        cells[self.layout.label] = guard(&edit.label).into();
+        cells[chosen_by].clone_from(&edit.chosen_by);
+        cells
+    }
+
+    fn rewrite_rows(&mut self, edit: &Edit, chosen_by: usize) {
+        for row in self.rows_of(edit.item).to_vec() {
+            let cells = self.rows[row].cells.iter().map(String::from).collect();
+            let cells = self.edited_cells(cells, edit, chosen_by);
+            let holds_only_id = (0..cells.len()).all(|column| column == self.layout.id || cells[column].is_empty());
+            let lines = self.lines_of(row);
+            self.lines[lines.clone()].fill(String::new());
+            if !(edit.removes_row && holds_only_id) {
+                self.lines[*lines.start()] = self.format_line(&cells);
             }
         }
-        if header.is_none() {
-            let name = |at: usize| {
-                [(id, "id"), (label, "label"), (chosen_by, CHOSEN_BY)]
-                    .iter()
-                    .find(|named| named.0 == at)
-                    .map_or("", |named| named.1)
-            };
-            let (first, names) =
-                (*self.span(first_data).start(), self.line(&(0..width).map(|at| name(at).into()).collect_vec()));
-            self.lines[first].insert_str(0, &names);
-        }
-        let (mut outputs, mark) =
-            (Outputs::default(), if self.original.starts_with(MARK.as_bytes()) { MARK } else { "" });
-        outputs.add_bytes(self.path, format!("{mark}{}{added}", self.lines.concat()))?;
-        require!(
-            content(self.path)? == self.original,
-            "{} was changed by another program just now; try again",
-            self.path.display()
-        );
-        outputs.commit().map(|()| undo)
     }
+
+    /// Replaces the file with its lines and then the `new_lines`.
+    fn write(&self, new_lines: &str) -> Result<()> {
+        let mark = if self.original.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
+        let mut outputs = Outputs::default();
+        outputs.add_bytes(self.path, format!("{mark}{}{new_lines}", self.lines.concat()))?;
+        // Checked last, so that another program has the least time to slip in.
+        if read_or_empty(self.path)? != self.original {
+            return Err(LabelError::FileChanged { path: self.path.into() }.into());
+        }
+        outputs.commit()
+    }
+}
+
+fn read_or_empty(path: &Path) -> Result<Vec<u8>> {
+    if path.exists() { fs::read(path).map_err(Error::reading(path)) } else { Ok(Vec::new()) }
+}
+
+/// A file's `content` without its byte-order mark, if it is UTF-8 text whose lines end in line feeds.
+fn editable_text<'a>(path: &Path, content: &'a [u8]) -> Option<&'a str> {
+    if !TEXT_FORMATS.contains(&extension(path).as_str()) {
+        return None;
+    }
+    let text = std::str::from_utf8(content).ok()?;
+    let has_bare_return = text.replace("\r\n", "").contains('\r');
+    if text.contains('\0') || has_bare_return {
+        return None;
+    }
+    Some(text.trim_start_matches(BYTE_ORDER_MARK))
+}
+
+/// The first line of a new file, given the user's choice of the id and label columns, by name or by number from 1.
+fn new_header(path: &Path, columns: [Option<&str>; 2]) -> String {
+    let number_of =
+        |column: Option<&str>| column?.parse().ok().filter(|number| (1..=LAST_COLUMN_NUMBER).contains(number));
+    let last_number = columns.into_iter().filter_map(number_of).max().unwrap_or(0);
+    let mut headings = vec![""; last_number];
+    for (column, usual) in columns.into_iter().zip(USUAL_HEADINGS) {
+        match number_of(column) {
+            Some(number) => headings[number - 1] = usual,
+            None => headings.push(column.unwrap_or(usual)),
+        }
+    }
+    let delimiter = char::from(csv::delimiter_for(path)).to_string();
+    headings.join(&delimiter) + "\n"
 }
