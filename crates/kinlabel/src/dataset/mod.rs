@@ -1,21 +1,20 @@
-//! Tables, arrays and folders to the values of `data`, and back.
+//! What a user's folders, tables and arrays mean: they become the values of `data`, and back.
 
 pub(crate) mod about;
 pub(crate) mod edges;
+mod excerpt;
 pub(crate) mod export;
 pub(crate) mod features;
-pub(crate) mod features_out;
-pub(crate) mod features_table;
 pub(crate) mod folder;
-pub(crate) mod ids;
-pub(crate) mod labels;
-pub(crate) mod lists;
-pub(crate) mod predictions;
-pub(crate) mod shards;
-
 mod given;
+pub(crate) mod ids;
 mod input;
+pub(crate) mod labels;
 mod listing;
+pub(crate) mod lists;
+pub(crate) mod names;
+pub(crate) mod predictions;
+mod shards;
 pub(crate) mod supplied;
 
 pub(crate) use self::given::Given;
