@@ -11,6 +11,7 @@ pub mod forces;
 mod integer;
 mod library;
 pub mod linear;
+pub mod numbers;
 mod panels;
 pub mod pool;
 mod quantize;
