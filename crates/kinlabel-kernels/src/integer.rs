@@ -1,17 +1,18 @@
-//! Integer multiply-and-add steps for x86-64.
+//! The tile loop compiled with each integer multiply-and-add instruction of x86-64.
 #![allow(unsafe_code)]
 
+use super::quantize::Format;
 use super::tile::Product;
 
 /// A tile loop that this processor can run: [`kernels`] is the only way to get one.
 #[derive(Clone, Copy)]
 pub struct IntegerKernel {
-    pub name: &'static str,
-    pub lanes: usize,
-    /// Values in a word: 2 for `i16`, 4 for `i8`.
-    pub word_values: usize,
-    /// Whether two neighbouring products must fit in an `i16`.
-    pub saturates: bool,
+    pub(super) name: &'static str,
+    /// The words in one of its vectors.
+    pub(super) lanes: usize,
+    pub(super) format: Format,
+    /// Whether the sum of two neighbouring products must fit in an `i16`.
+    pub(super) saturates: bool,
     run: unsafe fn(Product),
 }
 
@@ -22,21 +23,29 @@ impl IntegerKernel {
     }
 }
 
+/// Compiles the tile loop around one `step`. Evaluates to the kernel, or to `None` if the processor lacks a feature.
 #[cfg(target_arch = "x86_64")]
 macro_rules! kernel {
     (
-        $name:literal, $isa:ident + [$($feature:tt),+], $rows:literal rows, $word_values:literal values,
-        saturates: $saturates:literal, |$sum:ident, $left:ident, $right:ident| $step:expr
+        name: $name:literal,
+        isa: $isa:ident,
+        features: [$($feature:tt),+],
+        format: $format:expr,
+        tile_rows: $rows:literal,
+        saturates: $saturates:literal,
+        step: |$sum:ident, $left:ident, $right:ident| $step:expr,
     ) => {{
         type Words = <$isa as Isa>::I32;
 
         #[derive(Clone, Copy)]
         struct Step;
 
-        impl Dot<$isa> for Step {
+        impl MultiplyAdd<$isa> for Step {
             #[inline(always)]
             fn step(self, _: $isa, sum: Words, left: Words, right: Words) -> Words {
-                let ($sum, $left, $right) = (sum.0, left.0, right.0);
+                let $sum = sum.0;
+                let $left = left.0;
+                let $right = right.0;
                 // SAFETY: `Step` is named only in `run` below, whose features cover these instructions.
                 unsafe { $step }.into()
             }
@@ -52,13 +61,9 @@ macro_rules! kernel {
             product.run::<$isa, Step, $rows>($isa::new().expect("detected before"), Step);
         }
 
-        ($isa::new().is_some() $(&& is_x86_feature_detected!($feature))+).then_some(IntegerKernel {
-            name: $name,
-            lanes: size_of::<Words>() / 4,
-            word_values: $word_values,
-            saturates: $saturates,
-            run,
-        })
+        let supported = $isa::new().is_some() $(&& is_x86_feature_detected!($feature))+;
+        let lanes = size_of::<Words>() / size_of::<u32>();
+        supported.then_some(IntegerKernel { name: $name, lanes, format: $format, saturates: $saturates, run })
     }};
 }
 
@@ -71,28 +76,72 @@ pub fn kernels() -> impl Iterator<Item = IntegerKernel> {
     use rten_simd::isa::{Avx2Isa, Avx512Isa};
     use rten_simd::ops::ToFloat;
 
-    use super::tile::Dot;
+    use super::tile::MultiplyAdd;
 
-    [
-        kernel!("int8 AVX-512 VNNI", Avx512Isa + ["avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vnni"],
-            6 rows, 4 values, saturates: false, |sum, left, right| _mm512_dpbusd_epi32(sum, left, right)),
-        kernel!("int16 AVX-512 VNNI", Avx512Isa + ["avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vnni"],
-            6 rows, 2 values, saturates: false, |sum, left, right| _mm512_dpwssd_epi32(sum, left, right)),
-        kernel!("int8 AVX-VNNI", Avx2Isa + ["avx2", "fma", "avxvnni"],
-            6 rows, 4 values, saturates: false, |sum, left, right| _mm256_dpbusd_avx_epi32(sum, left, right)),
-        kernel!("int16 AVX-VNNI", Avx2Isa + ["avx2", "fma", "avxvnni"],
-            6 rows, 2 values, saturates: false, |sum, left, right| _mm256_dpwssd_avx_epi32(sum, left, right)),
-        // The vector of ones takes a register, which leaves room for five rows.
-        kernel!("int8 AVX2", Avx2Isa + ["avx2", "fma"], 5 rows, 4 values, saturates: true, |sum, left, right| {
-            _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(left, right), _mm256_set1_epi16(1)))
-        }),
-        kernel!("int16 AVX2", Avx2Isa + ["avx2", "fma"],
-            6 rows, 2 values, saturates: false, |sum, left, right| _mm256_add_epi32(sum, _mm256_madd_epi16(left, right))),
-    ]
-    .into_iter()
-    .flatten()
+    let candidates = [
+        kernel! {
+            name: "int8 AVX-512 VNNI",
+            isa: Avx512Isa,
+            features: ["avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vnni"],
+            format: Format::Int8,
+            tile_rows: 6,
+            saturates: false,
+            step: |sum, left, right| _mm512_dpbusd_epi32(sum, left, right),
+        },
+        kernel! {
+            name: "int16 AVX-512 VNNI",
+            isa: Avx512Isa,
+            features: ["avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vnni"],
+            format: Format::Int16,
+            tile_rows: 6,
+            saturates: false,
+            step: |sum, left, right| _mm512_dpwssd_epi32(sum, left, right),
+        },
+        kernel! {
+            name: "int8 AVX-VNNI",
+            isa: Avx2Isa,
+            features: ["avx2", "fma", "avxvnni"],
+            format: Format::Int8,
+            tile_rows: 6,
+            saturates: false,
+            step: |sum, left, right| _mm256_dpbusd_avx_epi32(sum, left, right),
+        },
+        kernel! {
+            name: "int16 AVX-VNNI",
+            isa: Avx2Isa,
+            features: ["avx2", "fma", "avxvnni"],
+            format: Format::Int16,
+            tile_rows: 6,
+            saturates: false,
+            step: |sum, left, right| _mm256_dpwssd_avx_epi32(sum, left, right),
+        },
+        kernel! {
+            name: "int8 AVX2",
+            isa: Avx2Isa,
+            features: ["avx2", "fma"],
+            format: Format::Int8,
+            // The vector of ones takes a register, which leaves room for five rows.
+            tile_rows: 5,
+            saturates: true,
+            step: |sum, left, right| {
+                let pair_sums = _mm256_maddubs_epi16(left, right);
+                _mm256_add_epi32(sum, _mm256_madd_epi16(pair_sums, _mm256_set1_epi16(1)))
+            },
+        },
+        kernel! {
+            name: "int16 AVX2",
+            isa: Avx2Isa,
+            features: ["avx2", "fma"],
+            format: Format::Int16,
+            tile_rows: 6,
+            saturates: false,
+            step: |sum, left, right| _mm256_add_epi32(sum, _mm256_madd_epi16(left, right)),
+        },
+    ];
+    candidates.into_iter().flatten()
 }
 
+/// Other processors have no integer kernel of ours.
 #[cfg(not(target_arch = "x86_64"))]
 pub fn kernels() -> impl Iterator<Item = IntegerKernel> {
     std::iter::empty()
