@@ -1,0 +1,124 @@
+//! Reads `preprocessor_config.json`. Whatever it leaves out is as in the family's published checkpoints.
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::resize::{BICUBIC, BILINEAR};
+use crate::error::{Error, Result};
+use crate::families::Family;
+
+/// No side may be resized to more than this.
+const MAX_SIDE: usize = 2048;
+/// The side of the input of every family's published checkpoints.
+const USUAL_SIDE: usize = 224;
+/// DINOv2 resizes the shorter side to this before it crops.
+const DINOV2_SHORT_SIDE: usize = 256;
+/// ResNet's processor, `ConvNextImageProcessor`, crops this fraction of the shorter side.
+const RESNET_CROP_FRACTION: f64 = 0.875;
+/// From this size on, that processor squashes the picture instead.
+const RESNET_SQUASHES_FROM: usize = 384;
+const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
+const IMAGENET_STD: [f32; 3] = [0.229, 0.224, 0.225];
+/// ViT's mean and standard deviation, which bring each channel to the range from -1 to 1.
+const VIT_STATISTIC: [f32; 3] = [0.5; 3];
+
+/// How a picture is resized and cropped. See [`Preprocessing`](super::Preprocessing) for the fields.
+pub struct Sizes {
+    pub short_side: Option<usize>,
+    pub resized: [usize; 2],
+    pub crop: [usize; 2],
+}
+
+/// A channel's value is `byte * scale + shift`.
+pub struct Normalization {
+    pub scale: [f32; 3],
+    pub shift: [f32; 3],
+}
+
+/// The sizes that `config` asks for.
+///
+/// # Errors
+/// `InvalidPreprocessing` if they are too large, or the crop is empty or does not fit.
+pub fn sizes(family: Family, config: &Json) -> Result<Sizes> {
+    let size = &config["size"];
+    let default_side = if family == Family::Dinov2 { DINOV2_SHORT_SIDE } else { USUAL_SIDE };
+    let keeps_aspect_ratio = matches!(family, Family::Dinov2 | Family::Resnet) && size["height"].is_null();
+    let mut short_side = integer(&size["shortest_edge"]);
+    if short_side.is_none() && keeps_aspect_ratio {
+        short_side = Some(integer(size).unwrap_or(default_side));
+    }
+    let nominal = match short_side {
+        Some(side) => [side; 2],
+        None => width_and_height(size).unwrap_or([default_side; 2]),
+    };
+
+    let mut crop = nominal;
+    if config["do_center_crop"].as_bool().unwrap_or(family == Family::Dinov2) {
+        crop = width_and_height(&config["crop_size"]).unwrap_or([USUAL_SIDE; 2]);
+    } else if family == Family::Resnet {
+        // Here the configured size is that of the crop, so the picture is first resized to more.
+        let fraction = config["crop_pct"].as_f64().unwrap_or(RESNET_CROP_FRACTION);
+        short_side = match short_side {
+            Some(side) if side < RESNET_SQUASHES_FROM => Some((side as f64 / fraction) as usize),
+            _ => None,
+        };
+    }
+    let resized = short_side.map_or(nominal, |side| [side; 2]);
+
+    for (crop_side, resized_side) in crop.into_iter().zip(resized) {
+        if resized_side > MAX_SIDE || !(1..=resized_side).contains(&crop_side) {
+            let problem = format!("it asks for {crop:?} pixels out of {resized:?}");
+            return Err(Error::InvalidPreprocessing { problem });
+        }
+    }
+    Ok(Sizes { short_side, resized, crop })
+}
+
+/// Folds `(byte * rescale - mean) / std` into one scale and one shift.
+///
+/// # Errors
+/// `InvalidPreprocessing` if the mean or the standard deviation is neither one number nor three.
+pub fn normalization(family: Family, config: &Json) -> Result<Normalization> {
+    let mut mean = [0.0; 3];
+    let mut std = [1.0; 3];
+    if config["do_normalize"].as_bool().unwrap_or(true) {
+        let is_vit = family == Family::Vit;
+        mean = per_channel(config, "image_mean", if is_vit { VIT_STATISTIC } else { IMAGENET_MEAN })?;
+        std = per_channel(config, "image_std", if is_vit { VIT_STATISTIC } else { IMAGENET_STD })?;
+    }
+    let mut rescale = 1.0;
+    if config["do_rescale"].as_bool().unwrap_or(true) {
+        rescale = config["rescale_factor"].as_f64().unwrap_or(1.0 / 255.0) as f32;
+    }
+    Ok(Normalization {
+        scale: std.map(|std| rescale / std),
+        shift: std::array::from_fn(|channel| -mean[channel] / std[channel]),
+    })
+}
+
+/// Pillow's number for the resampling filter.
+pub fn filter(family: Family, config: &Json) -> u64 {
+    let default = if family == Family::Vit { BILINEAR } else { BICUBIC };
+    config["resample"].as_u64().unwrap_or(default)
+}
+
+fn integer(value: &Json) -> Option<usize> {
+    value.as_u64().map(|number| number as usize)
+}
+
+/// A size is one number for a square, or an object with both sides.
+fn width_and_height(size: &Json) -> Option<[usize; 2]> {
+    match integer(size) {
+        Some(side) => Some([side; 2]),
+        None => Some([integer(&size["width"])?, integer(&size["height"])?]),
+    }
+}
+
+fn per_channel(config: &Json, name: &str, default: [f32; 3]) -> Result<[f32; 3]> {
+    match &config[name] {
+        Json::Null => Ok(default),
+        Json::Number(for_all) => Ok([for_all.as_f64().unwrap_or_default() as f32; 3]),
+        for_each => <[f32; 3]>::deserialize(for_each)
+            .map_err(|_| Error::InvalidPreprocessing { problem: format!("{name} is not three numbers") }),
+    }
+}

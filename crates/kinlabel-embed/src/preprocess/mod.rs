@@ -1,0 +1,104 @@
+//! From a picture to a backbone's input, as the checkpoint's `preprocessor_config.json` and Pillow would have it.
+
+mod config;
+mod resize;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use self::config::{Normalization, Sizes};
+use self::resize::ResizeAndCrop;
+use crate::decode::Picture;
+use crate::error::Result;
+use crate::families::Family;
+use crate::grid::Grid;
+use crate::input::Input;
+
+/// What is done to a picture before a backbone sees it: a resize, a crop of the centre, and a normalisation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preprocessing {
+    /// The shorter side after resizing; without it the picture is squashed to `resized`.
+    short_side: Option<usize>,
+    /// Width and height after resizing a square picture.
+    resized: [usize; 2],
+    /// Width and height of the centre that is kept.
+    #[serde(rename = "kept")]
+    crop: [usize; 2],
+    /// Pillow's number for the filter.
+    filter: u64,
+    /// A channel's value is `byte * scale + shift`.
+    scale: [f32; 3],
+    shift: [f32; 3],
+}
+
+impl Preprocessing {
+    /// Reads the content of a `preprocessor_config.json`.
+    pub(crate) fn new(family: Family, config: &Json) -> Result<Self> {
+        let Sizes { short_side, resized, crop } = config::sizes(family, config)?;
+        let Normalization { scale, shift } = config::normalization(family, config)?;
+        Ok(Self { short_side, resized, crop, filter: config::filter(family, config), scale, shift })
+    }
+
+    /// The pixels of the input that it makes.
+    pub(crate) fn grid(&self) -> Grid {
+        let [width, height] = self.crop;
+        Grid { width, height }
+    }
+
+    /// The most pixels that it needs on a picture's shorter side, for [`decode`](crate::decode::decode).
+    pub fn needed_side(&self) -> u32 {
+        let [width, height] = self.resized;
+        width.max(height) as u32
+    }
+
+    /// Makes the backbone's input.
+    pub fn apply(&self, picture: &Picture) -> Input {
+        let resize = ResizeAndCrop { resized: self.resized_size(picture), crop: self.crop, filter: self.filter };
+        let cropped = resize.apply(picture);
+        let (pixels, _) = cropped.as_chunks();
+        let normalized = pixels.iter().map(|pixel| self.normalize(pixel)).collect();
+        let Grid { height, width } = self.grid();
+        Input::Pixels(Array2::from_shape_vec((height, width), normalized).expect("cropped to this size"))
+    }
+
+    fn resized_size(&self, picture: &Picture) -> [usize; 2] {
+        let Some(short_side) = self.short_side else { return self.resized };
+        let [width, height] = picture.full_size.map(|side| side as usize);
+        [width, height].map(|side| short_side * side / width.min(height))
+    }
+
+    fn normalize(&self, pixel: &[u8; 3]) -> [f32; 3] {
+        [0, 1, 2].map(|channel| f32::from(pixel[channel]) * self.scale[channel] + self.shift[channel])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_stored_form_is_fixed() {
+        let config = json!({"do_rescale": false, "image_mean": 1, "image_std": [1, 2, 4]});
+        let stored = serde_json::to_string(&Preprocessing::new(Family::Dinov2, &config).unwrap()).unwrap();
+        let sizes = r#""short_side":256,"resized":[256,256],"kept":[224,224],"filter":3"#;
+        assert_eq!(stored, format!(r#"{{{sizes},"scale":[1.0,0.5,0.25],"shift":[-1.0,-0.5,-0.25]}}"#));
+    }
+
+    #[test]
+    fn each_way_of_giving_a_size_is_understood() {
+        let cases = [
+            (Family::Vit, json!({}), None, [224, 224], [224, 224]),
+            (Family::Swin, json!({"size": {"width": 64, "height": 32}}), None, [64, 32], [64, 32]),
+            (Family::Dinov2, json!({"size": 40, "crop_size": 28}), Some(40), [40, 40], [28, 28]),
+            (Family::Resnet, json!({"size": 224}), Some(256), [256, 256], [224, 224]),
+            (Family::Resnet, json!({"size": {"shortest_edge": 384}}), None, [384, 384], [384, 384]),
+        ];
+        for (family, config, short_side, resized, crop) in cases {
+            let found = Preprocessing::new(family, &config).unwrap();
+            assert_eq!((found.short_side, found.resized, found.crop), (short_side, resized, crop), "{config}");
+        }
+    }
+}
