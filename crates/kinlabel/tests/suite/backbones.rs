@@ -1,4 +1,7 @@
+//! Tiny random checkpoints against their features in transformers. `fixtures/make_backbones.py` makes both.
+
 use std::collections::HashMap;
+use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 use kinlabel::settings::{EmbedParams, Precision};
@@ -6,42 +9,55 @@ use kinlabel::{Cache, Embedder, Image, Run};
 
 use crate::common::{assert_refused, fixture, write};
 
-const FAMILIES: [&str; 4] = ["dinov2", "vit", "swin", "resnet"];
+const CHECKPOINTS: [&str; 6] = ["dinov2", "dinov2-swiglu", "vit", "swin", "resnet", "resnet-basic"];
 
-fn embed(family: &str, precision: Precision, own_kernels: bool, images: &[Image], threads: usize) -> Vec<Vec<f32>> {
-    let params =
-        EmbedParams { backbone: fixture("backbones").join(family).display().to_string(), precision, own_kernels };
-    let (run, mut rows) = (Run::default().with_threads(threads.try_into().unwrap()).unwrap(), Vec::new());
-    let take = |row: kinlabel::Embedding| {
-        rows.push(row.unwrap());
+fn params(folder: &Path, precision: Precision) -> EmbedParams {
+    EmbedParams { backbone: folder.display().to_string(), precision, ..EmbedParams::default() }
+}
+
+fn embed(params: &EmbedParams, images: &[Image], threads: usize) -> kinlabel::Result<Vec<Vec<f32>>> {
+    let run = Run::default().with_threads(threads.try_into().unwrap())?;
+    let mut rows = Vec::new();
+    Embedder::new(params, &Cache::default(), &run)?.embed(images, &run, |embedding| {
+        rows.push(embedding.unwrap());
         Ok(())
-    };
-    Embedder::new(&params, &Cache::default(), &run).unwrap().embed(images, &run, take).unwrap();
-    rows
+    })?;
+    Ok(rows)
+}
+
+/// The distance between two vectors, as a fraction of the expected one's length.
+fn relative_error(found: &[f32], expected: &[f32]) -> f32 {
+    let squared_error: f32 = found.iter().zip_eq(expected).map(|(found, expected)| (found - expected).powi(2)).sum();
+    let squared_length: f32 = expected.iter().map(|value| value * value).sum();
+    (squared_error / squared_length).sqrt()
 }
 
 #[test]
 fn every_family_gives_pytorchs_features_in_every_precision() {
-    let expected: HashMap<String, Vec<f32>> =
-        serde_json::from_slice(&std::fs::read(fixture("backbones/expected.json")).unwrap()).unwrap();
+    let expected = std::fs::read(fixture("backbones/expected.json")).unwrap();
+    let expected: HashMap<String, Vec<f32>> = serde_json::from_slice(&expected).unwrap();
+    let picture = fixture("backbones/picture.png");
     let modes = [(Precision::F32, 0.005), (Precision::Auto, 0.01), (Precision::Int16, 0.01), (Precision::Int8, 0.1)];
-    for (family, (precision, tolerance), own_kernels) in iproduct!(FAMILIES, modes, [true, false]) {
-        let found = &embed(family, precision, own_kernels, &[Image::File(&fixture("backbones/picture.png"))], 1)[0];
-        let error: f32 =
-            found.iter().zip_eq(&expected[family]).map(|(found, expected)| (found - expected).powi(2)).sum();
-        let error = (error / expected[family].iter().map(|value| value * value).sum::<f32>()).sqrt();
-        assert!(error < tolerance, "{family} in {precision}, own kernels {own_kernels}: off by {error}");
+
+    for (name, (precision, tolerance), own_kernels) in iproduct!(CHECKPOINTS, modes, [true, false]) {
+        let params = EmbedParams { own_kernels, ..params(&fixture("backbones").join(name), precision) };
+        let found = embed(&params, &[Image::File(&picture)], 1).unwrap();
+        let error = relative_error(&found[0], &expected[name]);
+        assert!(error < tolerance, "{name} in {precision}, own kernels {own_kernels}: off by {error}");
     }
 }
 
 #[test]
 fn features_depend_on_neither_the_batch_nor_the_threads() {
-    let pixels =
-        (0..7).map(|seed| (0..3 * 40 * 50).map(|at: u32| (at * (seed + 3) / 7) as u8).collect_vec()).collect_vec();
+    let stripes = |seed: u32| (0..3 * 40 * 50).map(|at: u32| (at * (seed + 3) / 7) as u8).collect_vec();
+    let pixels = (0..7).map(stripes).collect_vec();
     let images = pixels.iter().map(|rgb| Image::Pixels { width: 40, rgb }).collect_vec();
-    for (family, precision) in iproduct!(FAMILIES, [Precision::F32, Precision::Int16, Precision::Int8]) {
-        let together = embed(family, precision, true, &images, 3);
-        assert_eq!(together[4], embed(family, precision, true, &images[4..5], 1)[0], "{family} in {precision}");
+
+    for (name, precision) in iproduct!(CHECKPOINTS, [Precision::F32, Precision::Int16, Precision::Int8]) {
+        let params = params(&fixture("backbones").join(name), precision);
+        let together = embed(&params, &images, 3).unwrap();
+        let alone = embed(&params, &images[4..5], 1).unwrap();
+        assert_eq!(together[4], alone[0], "{name} in {precision}");
         assert_ne!(together[4], together[5]);
     }
 }
@@ -50,6 +66,20 @@ fn features_depend_on_neither_the_batch_nor_the_threads() {
 fn another_architecture_is_refused_by_name() {
     let folder = tempfile::tempdir().unwrap();
     write(&folder, "config.json", r#"{"model_type": "convnext"}"#);
-    let params = EmbedParams { backbone: folder.path().display().to_string(), ..EmbedParams::default() };
-    assert_refused(Embedder::new(&params, &Cache::default(), &Run::default()), &["convnext", "not supported"]);
+    assert_refused(embed(&params(folder.path(), Precision::Auto), &[], 1), &["convnext", "not supported"]);
+}
+
+#[test]
+fn weights_that_do_not_match_the_configuration_are_refused_by_file_and_tensor() {
+    let folder = tempfile::tempdir().unwrap();
+    let files =
+        [("dinov2-swiglu", "config.json"), ("dinov2", "preprocessor_config.json"), ("dinov2", "model.safetensors")];
+    for (checkpoint, file) in files {
+        std::fs::copy(fixture("backbones").join(checkpoint).join(file), folder.path().join(file)).unwrap();
+    }
+    let image = Image::Pixels { width: 1, rgb: &[0; 3] };
+    assert_refused(
+        embed(&params(folder.path(), Precision::F32), &[image], 1),
+        &["model.safetensors", "mlp.weights_in"],
+    );
 }
