@@ -37,7 +37,7 @@ impl<T: Copy + Default> Sparse<T> {
     }
 
     /// The same as [`Self::from_rows`] over `row(0)` to `row(rows - 1)`, on every thread.
-    pub fn in_parallel<Row: IntoIterator<Item = (u32, T)>>(rows: usize, row: impl Fn(usize) -> Row + Sync) -> Self
+    pub fn par_from_rows<Row: IntoIterator<Item = (u32, T)>>(rows: usize, row: impl Fn(usize) -> Row + Sync) -> Self
     where
         T: Send,
     {
@@ -144,7 +144,7 @@ impl<T: Copy + Default> Sparse<T> {
     ///
     /// This is a breadth-first search that takes an item only once several earlier ones link to it, so a cluster is
     /// finished before a stray edge leads out of it.
-    pub fn walk(&self) -> Vec<u32> {
+    pub fn locality_order(&self) -> Vec<u32> {
         const LINKS_NEEDED: u8 = 4;
         // For each item, the links to it so far. It stays at `LINKS_NEEDED` once the item is in the order.
         let mut links = vec![0; self.rows()];
@@ -194,7 +194,7 @@ impl Sparse {
     }
 
     /// D⁻¹ A, whose rows sum to 1: a product with it takes the mean of an item's neighbours.
-    pub fn averaging(&self) -> Self {
+    pub fn row_normalized(&self) -> Self {
         let sums = self.row_sums();
         self.map(|row, _, value| value / sums[row])
     }
@@ -206,7 +206,7 @@ impl Sparse {
     }
 
     /// A + I, for an A without a diagonal. Rows that were in order of column stay so.
-    pub fn with_loops(&self) -> Self {
+    pub fn with_self_loops(&self) -> Self {
         let with_loop = |row: usize| self.row(row).merge_by([(row as u32, 1.0)], |(a, _), (b, _)| a <= b);
         Self::from_rows((0..self.rows()).map(with_loop))
     }
@@ -221,7 +221,7 @@ mod tests {
         // Five interleaved cliques, with a stray edge from each item.
         let linked = |item: u32, other: u32| other % 5 == item % 5 || other ^ 1 == item;
         let row = |item| (0..200).filter(move |&other| linked(item, other)).map(|other| (other, ()));
-        let order = Sparse::from_rows((0..200).map(row)).walk();
+        let order = Sparse::from_rows((0..200).map(row)).locality_order();
         assert!(order.iter().copied().sorted().eq(0..200));
         let changes_of_clique = order.iter().tuple_windows().filter(|&(a, b)| a % 5 != b % 5).count();
         assert!(changes_of_clique < 20, "{changes_of_clique}");

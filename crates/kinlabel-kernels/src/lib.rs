@@ -13,10 +13,11 @@ pub mod forces;
 mod integer;
 mod library;
 pub mod linear;
+pub mod numbers;
 mod panels;
 pub mod pool;
 mod quantize;
-mod random;
+pub mod random;
 pub mod rows;
 pub mod sparse;
 mod tile;
@@ -24,4 +25,4 @@ pub mod top;
 
 pub use self::csr::Sparse;
 pub use self::dispatch::vectorized;
-pub use self::random::{random_matrix, scramble};
+pub use self::random::{hash32, random_matrix};

@@ -6,7 +6,7 @@ use ndarray::Array2;
 ///
 /// The shifts and multipliers are those of Chris Wellons's `lowbias32`.
 #[inline(always)]
-pub fn scramble(mut bits: u32) -> u32 {
+pub fn hash32(mut bits: u32) -> u32 {
     bits = (bits ^ (bits >> 16)).wrapping_mul(0x7feb_352d);
     bits = (bits ^ (bits >> 15)).wrapping_mul(0x846c_a68b);
     bits ^ (bits >> 16)

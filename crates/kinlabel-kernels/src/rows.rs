@@ -101,7 +101,7 @@ pub fn top_two(row: &[f32]) -> [usize; 2] {
 }
 
 /// The largest absolute value.
-pub fn magnitude(values: &[f32]) -> f32 {
+pub fn max_abs(values: &[f32]) -> f32 {
     // Absolute values order as their bits do, and the maximum of integers needs no care for NaN.
     let largest = vectorized(
         #[inline(always)]
@@ -111,7 +111,7 @@ pub fn magnitude(values: &[f32]) -> f32 {
 }
 
 /// A power of two that brings `magnitude` near 1, so that squares neither overflow nor vanish and nothing is rounded.
-pub fn taming_factor(magnitude: f32) -> f32 {
+pub fn power_of_two_scale(magnitude: f32) -> f32 {
     if magnitude == 0.0 {
         return 1.0;
     }
@@ -123,7 +123,7 @@ pub fn taming_factor(magnitude: f32) -> f32 {
 pub fn normalize(row: &mut [f32]) {
     let mut squared_length = dot(row, row);
     if !SAFE_SQUARED_LENGTHS.contains(&squared_length) {
-        scale(row, taming_factor(magnitude(row)));
+        scale(row, power_of_two_scale(max_abs(row)));
         squared_length = dot(row, row);
     }
     let factor = if squared_length > 0.0 { 1.0 / squared_length.sqrt() } else { 0.0 };

@@ -3,7 +3,6 @@
 //! Borrowing an array needs the GIL. Checking it takes time and threads, so that is a second step, for within a job.
 
 use kinlabel::{Features, Graph, Prior, RankedLists, Result};
-use numpy::ndarray::ArrayView2;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -14,29 +13,29 @@ pub type Lists<'py> = PyReadonlyArray2<'py, u32>;
 #[derive(Clone, Copy)]
 pub struct Matrix<'a, T> {
     values: &'a [T],
-    shape: [usize; 2],
+    width: usize,
 }
 
 impl<'a, T: numpy::Element> Matrix<'a, T> {
     pub fn of(array: &'a PyReadonlyArray2<T>) -> PyResult<Self> {
-        Ok(Self { values: array.as_slice()?, shape: [array.shape()[0], array.shape()[1]] })
+        Ok(Self { values: array.as_slice()?, width: array.shape()[1] })
     }
 }
 
 impl<'a> Matrix<'a, f32> {
     /// The values are not copied.
     pub fn features(self) -> Result<Features<'a>> {
-        Features::new(self.values, self.shape[1])
+        Features::new(self.values, self.width)
     }
 
     pub fn prior(self) -> Result<Prior> {
-        Prior::new(ArrayView2::from_shape(self.shape, self.values).expect("its own shape"))
+        Prior::new(self.values, self.width)
     }
 }
 
 impl Matrix<'_, u32> {
     pub fn lists(self) -> Result<RankedLists> {
-        RankedLists::new(self.values.into(), self.shape[1])
+        RankedLists::new(self.values.into(), self.width)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::cache::{Key, entry};
 use crate::data::{Features, Graph};
-use crate::embed::Embedding;
 use crate::neighbors::Neighbors;
+use crate::pipeline::Embedding;
 use crate::preprocess::Space;
 
 /// Reads `bytes` as an entry of each kind, and as the payload of one whose checksum is right.

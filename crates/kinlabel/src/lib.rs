@@ -20,7 +20,6 @@ mod confidence;
 mod config;
 mod data;
 mod dataset;
-mod embed;
 mod error;
 mod evaluate;
 mod formats;
@@ -52,25 +51,26 @@ pub use dataset::folder::is_image;
 pub use dataset::labels::{LabelRows, LabelSource};
 pub use dataset::lists::ListsFormat;
 pub use dataset::{Fuse, Input, ItemsFrom, Supplied};
-pub use embed::{Embedder, Embedding, Image, Preprocessing, Provenance};
 pub use error::{Error, ErrorKind, LabelError, OptionError, Remedy, Result, Spelling};
 pub use evaluate::{Dataset, Measure, Protocol, Score, Study};
 pub use jobs::{
     Classification, Counts, Destination, Evaluation, Group, Job, ListsOutput, Review, Suggestion, Summary, Suspect,
     TableFormat,
 };
+pub use kinlabel_embed::{Preprocessing, Provenance};
 pub use model::Model;
+pub use pipeline::{Embedder, Embedding, Image};
 pub use review::Answer;
 pub use run::{Observer, Run};
 
 /// The parts of [`Settings`].
 pub mod settings {
+    pub use kinlabel_embed::{BACKBONES, EmbedParams, Precision};
     pub use strum::{VariantArray, VariantNames};
 
     pub use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
     pub use crate::config::{NodeFeatures, Projection, Switch, parse_choice};
     pub use crate::data::Metric;
-    pub use crate::embed::{BACKBONES, EmbedParams, Precision};
     pub use crate::graph::{GraphKind, GraphParams};
     pub use crate::neighbors::SearchParams;
     pub use crate::preprocess::SpaceParams;

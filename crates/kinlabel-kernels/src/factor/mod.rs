@@ -5,4 +5,3 @@ mod symmetric;
 
 pub use self::pca::{mean_row, principal_axes};
 pub use self::symmetric::{eigen, shrunk_whitener, solve, whitener};
-pub use crate::random::sample;

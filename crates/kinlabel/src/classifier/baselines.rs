@@ -33,7 +33,7 @@ pub fn one_hot(labels: &Labels) -> Array2<f32> {
 }
 
 /// Turns each row of scores into probabilities: `softmax(β scores)`, with β the inverse temperature.
-pub fn soften(mut scores: Array2<f32>) -> Array2<f32> {
+pub fn softmax_of_scores(mut scores: Array2<f32>) -> Array2<f32> {
     rows::for_each(&mut scores, |_, row| {
         for score in row.iter_mut() {
             *score *= INVERSE_TEMPERATURE;
@@ -62,7 +62,7 @@ pub fn centroid(points: ArrayView2<f32>, labels: &Labels) -> Array2<f32> {
     let means = class_means(points, labels);
     let directions = rows::mapped(means.view(), rows::normalize);
     let cosines = dense::product(points, directions.t());
-    soften(cosines)
+    softmax_of_scores(cosines)
 }
 
 /// The k-nearest-neighbour graph `W = (A + Aᵀ) / 2`, where `A_ij = exp(-4 d_ij² / d_k²)` if i lists j.
@@ -115,7 +115,7 @@ pub fn poisson(graph: &Sparse, points: ArrayView2<f32>, labels: &Labels, params:
             *score *= POISSON_SCORE_LENGTH;
         }
     });
-    let mut probabilities = soften(scores);
+    let mut probabilities = softmax_of_scores(scores);
     fall_back_on_centroid(&mut probabilities, &unreached, points, labels);
     probabilities
 }
@@ -123,7 +123,7 @@ pub fn poisson(graph: &Sparse, points: ArrayView2<f32>, labels: &Labels, params:
 /// Approaches the solution of the Poisson equation `(D - W) U = B` by Jacobi steps `U ← D⁻¹ W U + D⁻¹ B`, from `U = 0`.
 pub fn poisson_scores(graph: &Sparse, labels: &Labels, steps: usize) -> Array2<f32> {
     let sources = poisson_sources(graph, labels);
-    let random_walk = graph.averaging();
+    let random_walk = graph.row_normalized();
     // The first step gives the sources themselves.
     let mut scores = sources.clone();
     let mut next = sources.clone();

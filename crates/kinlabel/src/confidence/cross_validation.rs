@@ -1,7 +1,7 @@
 //! Cross-validates the user's own labels through the whole method, refinement included.
 
 use itertools::Itertools;
-use kinlabel_kernels::{factor, rows};
+use kinlabel_kernels::{random, rows};
 use rayon::prelude::*;
 
 use super::features::CalibrationFeatures;
@@ -101,7 +101,7 @@ fn testable_folds(labels: &Labels, group_of: &[usize], seed: u64) -> Vec<Option<
 }
 
 fn rows_to_refine(labels: &Labels, graph: &Sparse) -> Vec<usize> {
-    let mut rows = factor::sample(labels.items(), OTHER_ROWS);
+    let mut rows = random::sample(labels.items(), OTHER_ROWS);
     for (row, _) in labels.labelled() {
         rows.push(row);
         rows.extend(graph.columns(row).iter().map(|&neighbor| neighbor as usize));

@@ -1,7 +1,7 @@
 //! Labelled rows that must share a fold, because one would give the other away.
 
 use itertools::Itertools;
-use kinlabel_kernels::{factor, rows};
+use kinlabel_kernels::{random, rows};
 
 use crate::classifier::baselines;
 use crate::data::statistics::{mean, quantile};
@@ -70,7 +70,7 @@ fn usual_distance_within_class(points: &Features, labels: &Labels) -> f32 {
 fn gap_of_unlabelled(points: &Features, labels: &Labels, run: &Run) -> Result<f64> {
     let labelled = labels.labelled().map(|(row, _)| row as u32).collect_vec();
     let unlabelled = labels.unlabelled().collect_vec();
-    let sample = factor::sample(unlabelled.len(), UNLABELLED_SAMPLE);
+    let sample = random::sample(unlabelled.len(), UNLABELLED_SAMPLE);
     let sample = sample.into_iter().map(|at| unlabelled[at] as u32).collect_vec();
     let all = Points::new(points, Metric::Euclidean);
     let nearest = exact::search(&exact::blocks(&all, &labelled), &all, &sample, 1, &run.task("neighbours", 0))?;

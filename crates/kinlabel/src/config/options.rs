@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use kinlabel_embed::Precision;
 use strum::VariantNames;
 
 use super::context::Command;
@@ -9,7 +10,6 @@ use super::patch::Patch;
 use super::settings::{NodeFeatures, Projection, Settings, Switch};
 use crate::classifier::Classifier;
 use crate::data::{Metric, automatic};
-use crate::embed::Precision;
 use crate::graph::GraphKind;
 use crate::rerank::Rerank;
 use crate::{OptionError, Result};

@@ -1,11 +1,11 @@
 //! Every setting of every stage, and the two presets.
 
+use kinlabel_embed::EmbedParams;
 use serde::{Deserialize, Serialize};
 
 use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
 use crate::data::{Metric, choices};
-use crate::embed::EmbedParams;
-use crate::error::{check_range, invalid, require};
+use crate::error::{check_range, invalid};
 use crate::graph::{GraphKind, GraphParams};
 use crate::neighbors::SearchParams;
 use crate::preprocess::SpaceParams;
@@ -182,7 +182,8 @@ impl Settings {
         if self.rerank.method != Rerank::None && self.graph.k() > self.rerank.width() {
             return Err(Error::ListsTooShort { k: self.graph.k(), depth: self.rerank.width() });
         }
-        require!(self.rank.depth > 0, "depth is 0; a ranked list holds at least the item itself");
+        self.rank.check()?;
+        self.graph.check()?;
         self.space.check()?;
         self.search.check()?;
         self.project.check()?;

@@ -23,7 +23,7 @@ impl Embedded<'_> {
     /// Skips each item whose row is all zeros in some view, which is how other tools mark a failed extraction.
     pub fn without_zero_rows(mut self) -> Result<Self> {
         // Nearly every row is cleared by its first value.
-        let is_zeros = |values: &[f32]| values[0] == 0.0 && rows::magnitude(values) == 0.0;
+        let is_zeros = |values: &[f32]| values[0] == 0.0 && rows::max_abs(values) == 0.0;
         let has_zeros = |row: &usize| self.views.features().any(|view| is_zeros(view.row(*row)));
         let (zeros, kept): (Vec<usize>, Vec<usize>) = (0..self.views.rows()).into_par_iter().partition(has_zeros);
         require!(!kept.is_empty(), "every row of the features is all zeros; extract them again");

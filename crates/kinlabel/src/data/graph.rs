@@ -46,7 +46,7 @@ impl Graph {
                 listed.row(source).sorted_unstable_by_key(|&(target, weight)| (target, Reverse(weight.to_bits())));
             heaviest_first.dedup_by(|a, b| a.0 == b.0)
         };
-        Ok(Self { outgoing: Sparse::in_parallel(items, row) })
+        Ok(Self { outgoing: Sparse::par_from_rows(items, row) })
     }
 
     /// For a matrix that one of our stages made, and so keeps the rules.

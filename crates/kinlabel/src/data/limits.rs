@@ -1,15 +1,13 @@
 //! The largest inputs that kinlabel accepts. Past one, it refuses before doing any work.
 
+pub use kinlabel_embed::limits::{IMAGE_BYTES, PIXELS};
+
 /// Items in one job.
 pub const ITEMS: usize = 50_000_000;
 /// Values in one item's features.
 pub const DIMENSIONS: usize = 65_536;
 /// Classes in one job.
 pub const CLASSES: usize = 20_000;
-/// Pixels in one image.
-pub const PIXELS: u64 = 250_000_000;
-/// Bytes in one image file.
-pub const IMAGE_BYTES: u64 = 2 << 30;
 /// Bytes in a labels, ids or settings file.
 pub const TABLE_BYTES: u64 = 2 << 30;
 /// Items in a distance matrix, the one input that is N x N.

@@ -24,12 +24,17 @@ impl Prior {
     /// How much a prior counts beside the labels: a certain one is worth half of a label.
     pub(crate) const WEIGHT: f32 = 0.5;
 
-    /// Takes a row of weights for each item, with a column for each class, and scales each row to sum to 1.
+    /// Takes a row of weights for each item, one row after another, and scales each row to sum to 1.
     ///
     /// # Errors
-    /// If a weight is negative or not finite, or a row is all zeros.
-    pub fn new(weights: ArrayView2<f32>) -> Result<Self> {
-        let mut probabilities = weights.as_standard_layout().into_owned();
+    /// If a weight is negative or not finite, a row is all zeros, or the weights do not make whole rows of `classes`.
+    pub fn new(weights: &[f32], classes: usize) -> Result<Self> {
+        let count = weights.len();
+        require!(
+            count > 0 && count.is_multiple_of(classes),
+            "{count} weights do not make a prior over {classes} classes"
+        );
+        let mut probabilities = Array2::from_shape_vec((count / classes, classes), weights.into()).expect("whole rows");
         for (item, mut row) in probabilities.rows_mut().into_iter().enumerate() {
             let total = row.sum();
             require!(
@@ -79,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_class_without_labels_keeps_its_prior_and_the_others_share_the_rest() {
-        let prior = Prior::new(array![[1.0, 5.0, 4.0]].view()).unwrap();
+        let prior = Prior::new(&[1.0, 5.0, 4.0], 3).unwrap();
         let mut probabilities = array![[0.5, 0.0, 0.5]];
         prior.combine_with(&mut probabilities, &[0, 2]);
         // The roots of 0.1 and 0.4 are as 1 to 2.

@@ -1,9 +1,9 @@
 //! One or more sets of features for the same rows.
 
 use itertools::Itertools;
+use kinlabel_embed::Provenance;
 
 use super::Features;
-use crate::embed::Provenance;
 use crate::{Error, Result};
 
 /// One set of features, such as one backbone's.

@@ -14,8 +14,6 @@ use crate::formats::output::{Outputs, Writer};
 use crate::formats::parquet::{self, Column, Values};
 use crate::formats::{extension, require_format};
 
-/// The first columns of a predictions file. The items' further columns follow them.
-pub const COLUMNS: [&str; 6] = ["id", "label", "confidence", "status", "runner_up", "note"];
 /// The cells that are in memory at once, and in one Parquet row group.
 const BATCH_CELLS: usize = 1 << 21;
 /// The rows of CSV that one thread formats at once.
@@ -29,7 +27,7 @@ pub fn check(path: &Path) -> Result<()> {
     require_format(path, "predictions", &["csv", "parquet"])
 }
 
-/// Writes a row for each item, with the [`COLUMNS`] and then its further columns.
+/// Writes a row for each item, with the [`Predictions::COLUMNS`] and then its further columns.
 ///
 /// # Errors
 /// As [`check`], or if the file cannot be written.
@@ -116,7 +114,7 @@ impl ItemTable for PredictionTable<'_> {
 
     fn header(&self) -> Vec<&str> {
         let further = self.0.columns.iter().map(|column| column.name.as_str());
-        COLUMNS.into_iter().chain(further).collect()
+        Predictions::COLUMNS.into_iter().chain(further).collect()
     }
 
     fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()> {
@@ -264,7 +262,8 @@ mod tests {
         }
         save(&path, &with_further_columns()).unwrap();
         let rows = Table::open(&path, u64::MAX).unwrap().into_rows().unwrap();
-        let further = rows.iter().map(|row| row.cells.iter().skip(COLUMNS.len()).collect_vec()).collect_vec();
+        let further =
+            rows.iter().map(|row| row.cells.iter().skip(Predictions::COLUMNS.len()).collect_vec()).collect_vec();
         assert_eq!(further, [["site", "@time"], ["=1+1", "007"], ["", "May, late"]]);
     }
 }

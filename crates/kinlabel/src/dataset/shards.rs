@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use kinlabel_embed::Provenance;
 
 use super::about::{self, About};
 use super::features;
 use crate::data::{Embedded, Features, Items, Skipped, View, Views};
-use crate::embed::Provenance;
 use crate::error::{first_few, invalid, require};
 use crate::formats::extension;
 use crate::{Error, Result, Run, memory};

@@ -1,14 +1,15 @@
 //! The library's one error type. Its messages are in [`wording`].
 
 mod labels;
+mod spelling;
 mod wording;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::labels::LabelError;
-pub(crate) use self::wording::first_few;
-pub use self::wording::{Remedy, Spelling};
+pub(crate) use self::spelling::first_few;
+pub use self::spelling::{Remedy, Spelling};
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,6 +1,6 @@
 //! The paper's Figure 2: what a GCN learns on the graph of the features, and on that of their projection.
 
-use kinlabel_kernels::factor;
+use kinlabel_kernels::random;
 
 use super::protocol::Trial;
 use crate::cache::{Cache, Key, Stage};
@@ -48,7 +48,7 @@ pub fn compute(workspace: &Workspace, chosen: &Settings, truth: &Labels, trial: 
 
 /// A sample, with at least one given label of each class.
 fn rows_to_draw(given: &Labels) -> Vec<usize> {
-    let mut rows = factor::sample(given.items(), MOST_POINTS);
+    let mut rows = random::sample(given.items(), MOST_POINTS);
     rows.extend(given.members().iter().filter_map(|members| members.first()));
     rows.sort_unstable();
     rows.dedup();

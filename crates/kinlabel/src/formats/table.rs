@@ -6,7 +6,6 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::csv::{self, Piece};
-pub use super::csv::{guard, writer};
 use super::path::extension;
 pub use super::row::Row;
 use super::{bytes, parquet, workbook};

@@ -14,7 +14,7 @@ use crate::{Error, Remedy, Result, Run};
 /// [`Error::OutOfRange`] if k is 0, [`Error::ListsTooShort`] if the lists hold fewer than k, and [`Error::Usage`] for
 /// a fuzzy graph, which lists alone cannot give.
 pub fn from_lists(lists: &RankedLists, params: &GraphParams, run: &Run) -> Result<Graph> {
-    let k = params.fitted(lists.items(), lists.depth(), run)?;
+    let k = params.resolve_k(lists.items(), lists.depth(), run)?;
     if params.kind == GraphKind::Fuzzy {
         let problem = "ranked lists make a knn or a reciprocal graph, but lack the distances for a fuzzy one";
         return Err(Error::usage(problem, Remedy::Change("graph")));
@@ -35,5 +35,5 @@ fn link(lists: &RankedLists, k: usize, reciprocal: bool) -> Graph {
     // No self-loops here: the classifiers add their own.
     let is_edge = |item: u32, other: u32| item != other && (!reciprocal || is_listed_back(item, other));
     let edges_of = |item: u32| head(item).iter().filter(move |&&other| is_edge(item, other)).map(|&other| (other, 1.0));
-    Graph::trusted(Sparse::in_parallel(lists.items(), |item| edges_of(item as u32)))
+    Graph::trusted(Sparse::par_from_rows(lists.items(), |item| edges_of(item as u32)))
 }

@@ -53,7 +53,7 @@ impl GraphParams {
     ///
     /// # Errors
     /// If a setting is out of range, or the lists are shorter than k.
-    pub(crate) fn fitted(&self, items: usize, depth: usize, run: &Run) -> Result<usize> {
+    pub(crate) fn resolve_k(&self, items: usize, depth: usize, run: &Run) -> Result<usize> {
         self.check()?;
         let k = run.shrunk("graph k", self.k(), items);
         if k > depth {

@@ -9,7 +9,7 @@ use super::summary::Summary;
 use crate::config::{Command, Settings};
 use crate::data::{Items, Predictions};
 use crate::dataset::labels::LabelSource;
-use crate::dataset::labels::columns::CHOSEN_BY;
+use crate::dataset::names::CHOSEN_BY;
 use crate::dataset::{Given, Input};
 use crate::formats::output::Outputs;
 use crate::model::Model;

@@ -65,6 +65,7 @@ impl Destination {
     /// Fails if its files, or the `further` ones in its folder, cannot be written or would replace one of the `inputs`.
     pub(super) fn check(&self, further: &[&str], items: &Items, inputs: &[PathBuf]) -> Result<()> {
         require!(!self.folder.is_file(), "{} is a file; give a folder for the results", self.folder.display());
+        predictions::check(&self.table(PREDICTIONS))?;
         let mut files = vec![self.table(PREDICTIONS)];
         if self.probabilities {
             files.push(self.table(PROBABILITIES));

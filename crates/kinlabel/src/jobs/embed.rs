@@ -9,10 +9,10 @@ use super::job::Job;
 use crate::config::Command;
 use crate::data::Shard;
 use crate::dataset::about::About;
-use crate::dataset::{Input, Listing, features_out, folder, ids};
-use crate::embed::Embedder;
+use crate::dataset::{Input, Listing, features, folder, ids};
 use crate::error::require;
 use crate::formats::output::{self, Outputs};
+use crate::pipeline::Embedder;
 use crate::{Error, Result, pipeline};
 
 impl Job {
@@ -32,7 +32,7 @@ impl Job {
     pub fn embed(&self, folder: &Path, shard: Option<Shard>, out: &Path) -> Result<usize> {
         self.perform(|run| {
             let settings = self.config.settings_for(Command::Embed)?;
-            let files = features_out::paths(out)?;
+            let files = features::paths(out)?;
             output::check(&files, &[])?;
             require!(folder.is_dir(), "{} is not a folder; give a folder of images", folder.display());
             let items = Listing::open(&Input::path(folder), run)?.items;
@@ -65,7 +65,7 @@ impl Job {
             let ids = items.ids_of(&tally.embedded);
             let skipped = items.name_skipped(&tally.skipped);
             let mut outputs = Outputs::default();
-            features_out::write(out, &ids, first_row.len(), waiting.get_ref(), &mut outputs)?;
+            features::write(out, &ids, first_row.len(), waiting.get_ref(), &mut outputs)?;
             About { shard, skipped, ..embedder.about_collection(&items.ids) }.write(
                 out,
                 &ids,

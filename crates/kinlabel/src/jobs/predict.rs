@@ -7,9 +7,9 @@ use crate::config::{Command, Context, OptionName, Settings};
 use crate::data::{Prediction, Predictions};
 use crate::dataset::supplied::Supplies;
 use crate::dataset::{Input, Listing};
-use crate::embed::Embedder;
 use crate::formats::output::Outputs;
 use crate::model::Model;
+use crate::pipeline::Embedder;
 use crate::{Error, Remedy, Result, Run, pipeline};
 
 impl Job {

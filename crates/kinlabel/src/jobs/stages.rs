@@ -13,7 +13,7 @@ use crate::dataset::about::About;
 use crate::dataset::labels::LabelSource;
 use crate::dataset::lists::ListsFormat;
 use crate::dataset::supplied::Fused;
-use crate::dataset::{Input, Listing, edges, features_out, ids, lists};
+use crate::dataset::{Input, Listing, edges, features, ids, lists};
 use crate::evaluate::{Measure, retrieval};
 use crate::formats::output::{self, Outputs};
 use crate::formats::{extension, npy, require_format};
@@ -51,7 +51,7 @@ impl Job {
     /// If the input is not features, or `out` cannot be written.
     pub fn project(&self, input: &Input, out: &Path) -> Result<Features<'static>> {
         self.perform(|run| {
-            output::check(&features_out::paths(out)?, &input.files())?;
+            output::check(&features::paths(out)?, &input.files())?;
             let settings = self.config.settings_for(Command::Project)?;
             let (workspace, rows) = self.open_features(input, &settings, run)?;
             let layout = workspace.chain(&settings, run).layout(settings.project.dimensions).get()?;
@@ -59,7 +59,7 @@ impl Job {
             let _task = run.task("write", 0);
             let bytes: &[u8] = bytemuck::cast_slice(layout.values());
             let mut outputs = Outputs::default();
-            features_out::write(out, &rows.ids, layout.dimensions(), bytes, &mut outputs)?;
+            features::write(out, &rows.ids, layout.dimensions(), bytes, &mut outputs)?;
             rows.about.write(out, &rows.ids, layout.row(0), &mut outputs)?;
             outputs.commit()?;
             Ok(layout)

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use itertools::Itertools;
+use kinlabel_embed::Provenance;
 use ndarray::{Array1, Array2, ArrayViewD};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
@@ -11,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::inductive::Model;
 use crate::classifier::calibration::Calibration;
-use crate::embed::Provenance;
 use crate::error::invalid;
 use crate::formats::output::Outputs;
 use crate::formats::{bytes, numbers};

@@ -1,14 +1,14 @@
 //! A model is the prepared space and one head, which label each new item on its own.
 
 use itertools::Itertools;
-use kinlabel_kernels::{factor, rows};
+use kinlabel_embed::Provenance;
+use kinlabel_kernels::{random, rows};
 use ndarray::Array2;
 
 use crate::classifier::calibration::{Calibration, Observation};
 use crate::config::Settings;
 use crate::data::statistics::median;
 use crate::data::{Features, Labels, RowPrediction, Views};
-use crate::embed::Provenance;
 use crate::pipeline::{Fit, Workspace};
 use crate::preprocess::{Join, Space};
 use crate::refine::{Head, Refiner};
@@ -67,7 +67,7 @@ impl Model {
         run: &Run,
     ) -> Result<Self> {
         let head = refiner.head(&fit.probabilities);
-        let sample = factor::sample(labels.items(), SAMPLE);
+        let sample = random::sample(labels.items(), SAMPLE);
         let (_, of_sample) = score(&head, &refiner.points.select(&sample)?);
 
         // The head is right where it repeats a right prediction, and now and then where it departs from a wrong one.

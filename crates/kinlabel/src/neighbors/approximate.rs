@@ -3,7 +3,7 @@
 //! Unlike a walk on a graph this is all dense products, and its recall can be read off beforehand: the true neighbours
 //! of a sample show how many clusters must be probed.
 
-use kinlabel_kernels::factor;
+use kinlabel_kernels::random;
 use ndarray::Array2;
 
 use super::inverted::{self, InvertedFile};
@@ -99,7 +99,7 @@ impl<'a, 'features> Index<'a, 'features> {
 
     /// The recall that a sample has with each number of probes, from 0 to `max_probes`.
     fn recall_by_probes(&self, k: usize, task: &Task) -> Result<Vec<f32>> {
-        let sample = factor::sample(self.items.len(), RECALL_SAMPLE);
+        let sample = random::sample(self.items.len(), RECALL_SAMPLE);
         let true_lists = self.file.search_everywhere(&self.items_at(&sample), k, task)?;
 
         let mut total = 0usize;

@@ -16,12 +16,6 @@ pub struct Copies {
 }
 
 impl Copies {
-    /// Each item in a group of its own.
-    pub fn none(items: usize) -> Self {
-        let all: Vec<u32> = (0..items as u32).collect();
-        Self { firsts: all.clone(), group_of: all }
-    }
-
     /// Groups the rows of `features`.
     pub fn find(features: &Features) -> Self {
         let mut groups = HashMap::with_capacity(features.items());

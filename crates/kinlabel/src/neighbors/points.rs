@@ -4,7 +4,7 @@
 //! from the origin. So the points are scaled and centred as they are read.
 
 use itertools::izip;
-use kinlabel_kernels::{factor, rows, vectorized};
+use kinlabel_kernels::{random, rows, vectorized};
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
@@ -50,7 +50,7 @@ impl RowScale {
     }
 
     fn to_unit_length(row: &[f32]) -> Self {
-        let power_of_two = rows::taming_factor(rows::magnitude(row));
+        let power_of_two = rows::power_of_two_scale(rows::max_abs(row));
         let squared_length = vectorized(
             #[inline(always)]
             || rows::sum_pairs(row, row, |x, _| (x * power_of_two) * (x * power_of_two)),
@@ -70,10 +70,10 @@ impl<'a> Points<'a> {
     pub fn new(features: &'a Features, metric: Metric) -> Self {
         let magnitude = features.values().par_chunks(VALUES_PER_TASK).map(rows::magnitude).reduce(|| 0.0, f32::max);
         let uncentred =
-            Frame { metric, scale: rows::taming_factor(magnitude), centre: vec![0.0; features.dimensions()] };
+            Frame { metric, scale: rows::power_of_two_scale(magnitude), centre: vec![0.0; features.dimensions()] };
         let mut points = Self::in_frame(features, uncentred);
         // A median is one of the values, so whole numbers stay whole and their ties stay exact.
-        let sample = points.gather(factor::sample(points.len(), CENTRE_SAMPLE));
+        let sample = points.gather(random::sample(points.len(), CENTRE_SAMPLE));
         points.frame.centre = sample.columns().into_iter().map(|column| median(column.to_vec())).collect();
         points
     }

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
+use super::embedder::{Embedder, Image};
 use crate::data::{Embedded, Features, Items, Skipped, Source, View, Views};
-use crate::embed::{Embedder, Image};
 use crate::error::invalid;
 use crate::{Result, Run, memory};
 

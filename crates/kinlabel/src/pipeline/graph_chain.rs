@@ -36,7 +36,7 @@ impl<'s> Chain<'s> {
         if self.settings.rerank.method != Rerank::None && self.rows() > 1 {
             return self.reranked_heads();
         }
-        let k = self.settings.graph.fitted(self.rows(), self.available_depth(), self.run)?;
+        let k = self.settings.graph.resolve_k(self.rows(), self.available_depth(), self.run)?;
         let lists = self.ranked(k);
         Ok(Lazy::new(self.key_of_heads(lists.key, k), move || Ok(lists.get()?.head(k))))
     }
@@ -49,8 +49,8 @@ impl<'s> Chain<'s> {
     fn reranked_heads(self) -> Result<Lazy<'s, RankedLists>> {
         let params = &self.settings.rerank;
         let available = self.available_depth();
-        let width = params.fitted(self.rows(), available, self.run)?.1;
-        let k = self.settings.graph.fitted(width, width, self.run)?;
+        let width = params.resolve(self.rows(), available, self.run)?.width;
+        let k = self.settings.graph.resolve_k(width, width, self.run)?;
 
         let depth = width.max(params.width().min(available));
         let mut inputs = vec![self.ranked(depth)];

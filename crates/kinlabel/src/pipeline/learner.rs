@@ -141,7 +141,7 @@ impl<'s> Learner<'s> {
         let start = if let Inputs::Ridge(inputs) = &self.inputs {
             let scores = ridge_scores(inputs)?;
             margins = ridge::margins(&scores);
-            Start { probabilities: baselines::soften(scores), leaves_one_out: true }
+            Start { probabilities: baselines::softmax_of_scores(scores), leaves_one_out: true }
         } else {
             Start { probabilities: self.classify_all_rows(of_all_rows, seed, run)?, leaves_one_out: false }
         };

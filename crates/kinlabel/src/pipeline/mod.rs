@@ -4,6 +4,7 @@
 //! through the cache. A [`Learner`] takes what it needs from the chain, and makes every fit.
 
 mod chain;
+mod embedder;
 mod embedding;
 mod graph_chain;
 mod learner;
@@ -11,6 +12,7 @@ mod store;
 mod workspace;
 
 pub(crate) use self::chain::Chain;
+pub use self::embedder::{Embedder, Embedding, Image};
 pub(crate) use self::embedding::embed_each;
 pub(crate) use self::learner::{Fit, Learner};
 pub(crate) use self::store::Store;

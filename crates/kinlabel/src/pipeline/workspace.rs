@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use kinlabel_embed::EmbedParams;
+
 use super::chain::Chain;
+use super::embedder::Embedder;
 use super::embedding::features_of;
 use super::store::{FusedSource, Store};
 use crate::cache::Cache;
@@ -10,7 +13,6 @@ use crate::config::{Settings, Switch};
 use crate::data::{Collection, Features};
 use crate::dataset::supplied::{Fused, Supplies, Unmatched};
 use crate::dataset::{Input, Listing};
-use crate::embed::{EmbedParams, Embedder};
 use crate::error::require;
 use crate::neighbors::Copies;
 use crate::preprocess::Join;

@@ -3,7 +3,7 @@
 //! A row f becomes the point `unit(unit(unit(f) - centre) axes)`, where `unit` scales to length 1.
 
 use kinlabel_kernels::dense::{self, Packed};
-use kinlabel_kernels::{factor, rows, sparse};
+use kinlabel_kernels::{factor, random, rows, sparse};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -66,7 +66,7 @@ pub struct Space {
 
 impl Space {
     pub fn fit(features: &Features, params: &SpaceParams, run: &Run) -> Result<Self> {
-        let sample = features.view().select(Axis(0), &factor::sample(features.items(), SAMPLE));
+        let sample = features.view().select(Axis(0), &random::sample(features.items(), SAMPLE));
         if features.dimensions() < DIRECTIONS_FROM {
             return Ok(Self::keeping_lengths(features, sample));
         }
@@ -83,7 +83,7 @@ impl Space {
 
     /// For few features: they are centred and scaled to a mean squared length of 1, and nothing is reduced.
     fn keeping_lengths(features: &Features, sample: Array2<f32>) -> Self {
-        let safe_scale = rows::taming_factor(rows::magnitude(features.values()));
+        let safe_scale = rows::power_of_two_scale(rows::max_abs(features.values()));
         let count = sample.nrows() as f32;
         let sample = sample * safe_scale;
         let centre = factor::mean_row(sample.view());

@@ -38,7 +38,12 @@ pub struct Refiner {
 
 impl Refiner {
     pub fn new(points: Features<'static>, graph: &Sparse, params: &RefineParams) -> Self {
-        Self { scatter: head::scatter(points.view()), points, averaging: graph.averaging(), params: params.clone() }
+        Self {
+            scatter: head::scatter(points.view()),
+            points,
+            averaging: graph.row_normalized(),
+            params: params.clone(),
+        }
     }
 
     /// The same for these rows alone.

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
-use kinlabel_kernels::factor;
+use kinlabel_kernels::random;
 use serde::{Serialize, Serializer};
 
 use super::plot;
@@ -73,7 +73,7 @@ impl<'a> Page<'a> {
         let mut items = suspects.to_vec();
         items.extend(groups.concat());
         items.extend(strips.iter().flat_map(Strips::both).flatten());
-        items.extend(factor::sample(predictions.ids.len(), sample_size));
+        items.extend(random::sample(predictions.ids.len(), sample_size));
         items.sort_unstable();
         items.dedup();
 

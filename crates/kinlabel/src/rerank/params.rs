@@ -182,13 +182,6 @@ impl RerankParams {
         Ok(Resolved { k, depth, width, iterations: self.iterations, rdpac, rfe })
     }
 
-    /// [`Self::resolve`], with the width beside it.
-    pub(crate) fn fitted(&self, items: usize, available: usize, run: &Run) -> Result<(Resolved, usize)> {
-        let resolved = self.resolve(items, available, run)?;
-        let width = resolved.width;
-        Ok((resolved, width))
-    }
-
     /// [`Self::width`], cut to the number of items. Only an automatic depth also gives way to short lists.
     fn width_within(&self, items: usize, available: usize, run: &Run) -> Result<usize> {
         let method = self.method;

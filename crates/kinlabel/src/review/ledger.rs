@@ -6,10 +6,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{ChosenBy, Items};
-use crate::dataset::labels::columns::CHOSEN_BY;
 use crate::dataset::labels::matching::Matcher;
 use crate::dataset::labels::store::{Edit, LabelFile};
 use crate::dataset::labels::{Annotations, LabelSource, review_beside, spelling_key};
+use crate::dataset::names::CHOSEN_BY;
 use crate::error::{invalid, require};
 use crate::formats::output;
 use crate::{Error, Remedy, Result, Run};

@@ -7,7 +7,7 @@
 use std::collections::BinaryHeap;
 
 use itertools::Itertools;
-use kinlabel_kernels::{factor, rows};
+use kinlabel_kernels::{factor, random, rows};
 use ndarray::Axis;
 
 use crate::data::statistics::quantile;
@@ -43,7 +43,7 @@ pub fn most_useful(
     let task = chain.run.task("suggest", 0);
     let labelled = labels.labelled().map(|(row, _)| row).collect_vec();
     let wanted = FEWEST_CANDIDATES.max(count.saturating_mul(CANDIDATES_PER_CHOICE));
-    let candidates = factor::sample(unlabelled.len(), wanted).into_iter().map(|at| unlabelled[at]).collect_vec();
+    let candidates = random::sample(unlabelled.len(), wanted).into_iter().map(|at| unlabelled[at]).collect_vec();
 
     // Doubt only doubles a weight: the most doubtful rows are mostly outliers, whose labels teach little.
     let weights = candidates.iter().map(|&row| 2.0 - confidence(row)).collect();

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use crate::Result;
 use crate::data::{ChosenBy, limits};
-use crate::dataset::labels::columns::CHOSEN_BY;
+use crate::dataset::names::CHOSEN_BY;
 use crate::error::require;
+use crate::formats::csv;
 use crate::formats::output::Outputs;
 use crate::formats::require_format;
-use crate::formats::table::{self, Row, Table};
+use crate::formats::table::{Row, Table};
 
 const HEADER: [&str; 3] = ["id", "label", CHOSEN_BY];
 
@@ -36,10 +37,10 @@ fn is_unanswered(row: &Row) -> bool {
 
 pub fn add_file(path: &Path, ids: &[String], chosen_by: ChosenBy, outputs: &mut Outputs) -> Result<()> {
     outputs.add(path, |out| {
-        let mut writer = table::writer(path, out);
+        let mut writer = csv::writer(path, out);
         writer.write_record(HEADER)?;
         for id in ids {
-            writer.serialize((table::guard(id), "", chosen_by))?;
+            writer.serialize((csv::guard(id), "", chosen_by))?;
         }
         writer.flush()
     })

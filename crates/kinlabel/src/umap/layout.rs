@@ -66,7 +66,7 @@ pub fn optimize(
 /// An order of the items in which neighbours lie close, and the points of a pack have about as many edges.
 fn packing_order(graph: &Sparse) -> Vec<u32> {
     let degree = |&item: &u32| graph.columns(item as usize).len();
-    let mut order = graph.walk();
+    let mut order = graph.locality_order();
     order.par_chunks_mut(SORTING_WINDOW).for_each(|window| window.sort_by_key(degree));
     order
 }

@@ -1,7 +1,7 @@
 //! Negative sampling: the random points that repel each point in an epoch.
 
 use kinlabel_kernels::forces::LANES;
-use kinlabel_kernels::scramble;
+use kinlabel_kernels::hash32;
 
 /// The negative samples of each point in an epoch.
 pub const SAMPLES_PER_POINT: usize = 16;
@@ -55,7 +55,7 @@ impl NegativeSampler {
     pub fn offsets(&self, pack: usize) -> [usize; SAMPLES_PER_POINT] {
         std::array::from_fn(|sample| {
             let counter = (pack * SAMPLES_PER_POINT + sample) as u32;
-            let bits = scramble(self.epoch_seed.wrapping_add(counter));
+            let bits = hash32(self.epoch_seed.wrapping_add(counter));
             // The high half of the product is below `candidates`, without a division.
             ((u64::from(bits) * self.candidates as u64) >> u32::BITS) as usize
         })

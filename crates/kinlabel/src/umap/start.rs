@@ -3,7 +3,7 @@
 //! Smoothing draws each cluster together, as a spectral start would, and needs no special case for a graph in pieces.
 
 use kinlabel_kernels::dense::Packed;
-use kinlabel_kernels::{factor, sparse};
+use kinlabel_kernels::{factor, random, sparse};
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
@@ -33,7 +33,7 @@ pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) 
 
 /// If the points span fewer than `dimensions` directions, the last columns are zero.
 fn principal_components(points: &Points, dimensions: usize) -> Array2<f32> {
-    let mut sample = points.gather(factor::sample(points.len(), PCA_SAMPLE));
+    let mut sample = points.gather(random::sample(points.len(), PCA_SAMPLE));
     sample -= &factor::mean_row(sample.view());
     let axes = factor::principal_axes(sample.view(), dimensions);
     let packed_axes = Packed::new(axes.view());
@@ -51,7 +51,7 @@ fn principal_components(points: &Points, dimensions: usize) -> Array2<f32> {
 /// Moves each point to the mean of itself and its neighbours, several times.
 fn smoothed(mut layout: Array2<f32>, graph: &Sparse) -> Array2<f32> {
     // Edges count alike: those that leave a tight clump weigh almost nothing, yet they say where it belongs.
-    let averaging = graph.map(|_, _, _| 1.0).with_loops().averaging();
+    let averaging = graph.map(|_, _, _| 1.0).with_self_loops().row_normalized();
     for _ in 0..SMOOTHING_STEPS {
         layout = sparse::product(&averaging, layout.view());
     }

@@ -108,7 +108,7 @@ fn declared_classes_keep_their_order_and_need_no_labels() {
 /// Gives each item's own class of four this many times the weight of each other.
 fn prior(items: usize, odds: f32) -> Option<Prior> {
     let weights = Array2::from_shape_fn((items, 4), |(item, class)| if item % 4 == class { odds } else { 1.0 });
-    Some(Prior::new(weights.view()).unwrap())
+    Some(Prior::new(weights.as_slice().unwrap(), 4).unwrap())
 }
 
 #[test]
@@ -144,6 +144,6 @@ fn a_prior_must_fit_the_items_and_the_classes() {
     );
     assert_refused(attempt(LabelSource { prior: prior(40, 2.0), ..declared(&["0", "1"], labels) }), &["4 columns"]);
     for row in [[0.0, 0.0], [-1.0, 2.0], [f32::NAN, 1.0], [f32::INFINITY, 1.0]] {
-        assert_refused(Prior::new(ndarray::arr2(&[[1.0, 1.0], row]).view()), &["row 1"]);
+        assert_refused(Prior::new([[1.0, 1.0], row].as_flattened(), 2), &["row 1"]);
     }
 }

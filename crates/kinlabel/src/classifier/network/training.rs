@@ -28,7 +28,7 @@ const VALUES_PER_TASK: usize = 1 << 16;
 
 /// `S = D^-½ (A + I) D^-½`, where row i of A holds the edges into item i, and D the row sums of `A + I`.
 pub fn operator(graph: &Graph) -> Sparse {
-    graph.incoming().with_loops().symmetrically_normalized()
+    graph.incoming().with_self_loops().symmetrically_normalized()
 }
 
 /// Trains the network of this `kind`. The `seed` decides its initial parameters and its dropout.
@@ -72,7 +72,7 @@ fn rescaled_if_extreme<'a>(features: &'a Features) -> CowArray<'a, f32, Ix2> {
     if USABLE_MAGNITUDES.contains(&magnitude) {
         features.view().into()
     } else {
-        (&features.view() * rows::taming_factor(magnitude)).into()
+        (&features.view() * rows::power_of_two_scale(magnitude)).into()
     }
 }
 

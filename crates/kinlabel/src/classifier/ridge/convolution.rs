@@ -15,7 +15,7 @@ const BLOCK: usize = 64;
 /// Repeats `z <- alpha S z + (1 - alpha) x` from `z = x`, where S is the normalised graph, and scales each z to length 1.
 pub fn convolve(points: &Features, graph: &Graph, params: &RidgeParams, task: &Task) -> Result<Features<'static>> {
     // In this order, and a block of columns at a time, a row's neighbours are mostly in the processor's cache.
-    let order = graph.outgoing().walk();
+    let order = graph.outgoing().locality_order();
     let operator = network::operator(graph).reordered(&order);
     let mut convolved = Array2::zeros(points.view().dim());
     for first in (0..points.dimensions()).step_by(BLOCK) {

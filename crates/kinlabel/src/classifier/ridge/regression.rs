@@ -165,7 +165,7 @@ mod tests {
         let unit = |seed| Features::from_array(rows::mapped(random_matrix(30, 5, seed).view(), rows::normalize));
         let inputs = Inputs { points: unit(1).unwrap(), convolved: unit(2).unwrap(), layout: unit(3).ok() };
         let labels = Labels::new(&(0..30).map(|row| (row < 12).then(|| (row % 3).to_string())).collect_vec()).unwrap();
-        let prior = with_prior.then(|| Prior::new(random_matrix(30, 3, 4).abs().view()).unwrap());
+        let prior = with_prior.then(|| Prior::new(random_matrix(30, 3, 4).abs().as_slice().unwrap(), 3).unwrap());
         (inputs, Supervision { labels, prior })
     }
 

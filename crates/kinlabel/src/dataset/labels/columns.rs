@@ -7,8 +7,7 @@ use itertools::Itertools;
 use super::header::{self, Start, matches_an_item};
 use super::matching::Matcher;
 use crate::Result;
-use crate::dataset::names;
-pub use crate::dataset::names::CHOSEN_BY;
+use crate::dataset::names::{self, CHOSEN_BY};
 use crate::error::{LabelError, invalid};
 use crate::formats::table::Row;
 

@@ -2,7 +2,7 @@
 
 use super::options::{USUAL_OPTIONS, further_options, values};
 use crate::evaluate::Score;
-use crate::formats::table::guard;
+use crate::formats::csv::guard;
 
 /// A line for each score. Further options come last, so that the other columns are always in the same place.
 pub fn csv(scores: &[Score]) -> String {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::evaluate::Score;
 use crate::data::statistics::mean;
+use crate::evaluate::Score;
 
 #[derive(Serialize)]
 pub struct Table {

@@ -57,7 +57,7 @@ impl Groups {
 
         // H is symmetric, so c_g(x) is the sum of h_x over the members of g. This matrix has c_g as its column g.
         let h = &hypergraph.incidence;
-        let sums_by_item = Sparse::in_parallel(items, |item| sum_by_group(h.row(item), &group_of));
+        let sums_by_item = Sparse::par_from_rows(items, |item| sum_by_group(h.row(item), &group_of));
         let embeddings = batches.matrix(|queries, z, [hyperedges, ..]| {
             hyperedges.add_rows(h, queries);
             z.add_product(hyperedges, &sums_by_item);
