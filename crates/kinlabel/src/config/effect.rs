@@ -1,7 +1,7 @@
 //! Finds options and inputs that would change nothing. They are refused, since the user expects something of them.
 
 use super::context::{Command, Context};
-use super::options::OptionName;
+use super::option_name::OptionName;
 use super::settings::{NodeFeatures, Projection, Settings};
 use crate::classifier::Classifier;
 use crate::graph::GraphKind;

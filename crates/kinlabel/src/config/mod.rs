@@ -5,8 +5,10 @@
 
 mod context;
 mod effect;
+mod option_name;
 mod options;
 mod overrides;
+mod parse;
 mod patch;
 mod settings;
 
@@ -16,8 +18,10 @@ use itertools::Itertools;
 
 pub use self::context::Command;
 pub(crate) use self::context::Context;
-pub use self::options::{OptionName, Override, parse_choice};
+pub use self::option_name::OptionName;
+pub use self::options::Override;
 pub use self::overrides::Overrides;
+pub use self::parse::parse_choice;
 pub(crate) use self::patch::read_versioned_toml;
 pub use self::patch::{Patch, SettingsFile};
 pub use self::settings::{NodeFeatures, Preset, Projection, Settings, Switch};

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::options::{OptionName, Override};
+use super::option_name::OptionName;
+use super::options::Override;
 use crate::data::limits;
 use crate::error::check_limit;
 use crate::{Error, OptionError, Remedy, Result};

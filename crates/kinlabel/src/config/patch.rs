@@ -6,7 +6,8 @@ use itertools::Itertools;
 use strum::VariantNames;
 use toml::{Table, Value};
 
-use super::options::{OptionName, parse_whole};
+use super::option_name::OptionName;
+use super::parse::parse_whole;
 use super::settings::{Preset, Settings};
 use crate::data::limits;
 use crate::error::invalid;

@@ -221,7 +221,16 @@ mod tests {
         Predictions {
             ids: vec!["a".into(), "b".into()],
             classes: vec!["oak".into(), "elm".into()],
-            items: vec![given, Prediction::skipped("empty")],
+            items: vec![
+                given,
+                Prediction {
+                    label: None,
+                    confidence: 0.0,
+                    status: Status::Skipped,
+                    runner_up: None,
+                    note: "empty".into(),
+                },
+            ],
             columns: vec![column("site", [Some("=1+1"), None]), column("@time", [Some("007"), Some("May, late")])],
             raw: ndarray::array![[1.0, 0.0]],
             row_of: vec![Some(0), None],

@@ -68,7 +68,7 @@ impl RowScale {
 impl<'a> Points<'a> {
     /// Chooses a scale and a centre that suit `features`.
     pub fn new(features: &'a Features, metric: Metric) -> Self {
-        let magnitude = features.values().par_chunks(VALUES_PER_TASK).map(rows::magnitude).reduce(|| 0.0, f32::max);
+        let magnitude = features.values().par_chunks(VALUES_PER_TASK).map(rows::max_abs).reduce(|| 0.0, f32::max);
         let uncentred =
             Frame { metric, scale: rows::power_of_two_scale(magnitude), centre: vec![0.0; features.dimensions()] };
         let mut points = Self::in_frame(features, uncentred);

@@ -68,7 +68,7 @@ pub fn train<'a>(
 }
 
 fn rescaled_if_extreme<'a>(features: &'a Features) -> CowArray<'a, f32, Ix2> {
-    let magnitude = features.values().par_chunks(VALUES_PER_TASK).map(rows::magnitude).reduce(|| 0.0, f32::max);
+    let magnitude = features.values().par_chunks(VALUES_PER_TASK).map(rows::max_abs).reduce(|| 0.0, f32::max);
     if USABLE_MAGNITUDES.contains(&magnitude) {
         features.view().into()
     } else {

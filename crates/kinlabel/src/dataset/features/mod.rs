@@ -8,6 +8,5 @@ mod roles;
 mod table;
 mod writer;
 
-pub use self::file::FeatureFile;
 pub use self::reader::read;
 pub use self::writer::{paths, write};

@@ -6,5 +6,5 @@ mod writer;
 
 #[cfg(fuzzing)]
 pub use self::reader::from_text;
-pub use self::reader::{ListsFile, read, read_if_lists};
+pub use self::reader::{read, read_if_lists};
 pub use self::writer::{ListsFormat, classes_beside, paths, write, write_classes};
