@@ -1,6 +1,7 @@
 """How many times longer each stage takes than the machine needs for its bare arithmetic or memory traffic."""
 
 from functools import partial
+from typing import Any
 
 import kinlabel
 import numpy as np
@@ -41,7 +42,8 @@ def limits(bench: Bench, inputs: Inputs) -> None:
     row("UMAP", timed(partial(kinlabel.UMAP(n_jobs=bench.threads).fit, data.features)), (pairs + forces) / products)
 
     # Each pass reads and writes the lists once.
-    for method, depth, passes in (("cprr", 400, 3), ("lhrr", 400, 3), ("rdpac", 800, 40), ("rfe", 400, 5)):
+    methods: list[tuple[Any, int, int]] = [("cprr", 400, 3), ("lhrr", 400, 3), ("rdpac", 800, 40), ("rfe", 400, 5)]
+    for method, depth, passes in methods:
         lists = kinlabel.rank(data.features, depth)
         ours = timed(partial(kinlabel.rerank, lists, method, depth=400, threads=bench.threads))
         row(method, ours, passes * lists.nbytes / copies)

@@ -21,8 +21,10 @@ def embedding_timer(backbone: str, folder: Path, threads: int, own_kernels: bool
     paths = sorted(folder.iterdir())
 
     def call(count: int) -> float:
-        options = {"backbone": backbone, "threads": threads, "settings": {"embed.own_kernels": own_kernels}}
-        return timed(lambda: kinlabel.embed((paths * 2)[:count], cache_dir=False, **options))()
+        images = (paths * 2)[:count]
+        settings = {"embed.own_kernels": own_kernels}
+        embed = partial(kinlabel.embed, images, backbone=backbone, threads=threads, settings=settings, cache_dir=False)
+        return timed(embed)()
 
     return lambda: (call(len(paths) + threads) - call(threads)) / len(paths)
 

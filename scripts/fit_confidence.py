@@ -109,7 +109,9 @@ def main() -> None:
     for name in dict.fromkeys(run.name for run in runs):
         own = [run for run in runs if run.name == name]
         others = [run for run in runs if run.name != name]
-        errors = [np.mean([calibration_error(weights, run) for run in own]) for weights in (present, fitted, fit(others))]
+        errors = [
+            np.mean([calibration_error(weights, run) for run in own]) for weights in (present, fitted, fit(others))
+        ]
         print(f"{name:32} {errors[0]:8.1f} {errors[1]:8.1f} {errors[2]:24.1f}")
 
 

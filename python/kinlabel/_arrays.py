@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,12 @@ from ._types import Fields
 if TYPE_CHECKING:
     import scipy.sparse
 
-_CONTIGUOUS_PLAIN_ARRAY = ("C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY")
+_Number = TypeVar("_Number", bound=np.generic)
+
+
+def _contiguous(array: Any, dtype: type[_Number]) -> NDArray[_Number]:
+    """It is copied only if it is not such an array already."""
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
 
 
 def is_pandas(value: object, *kinds: str) -> bool:
@@ -24,7 +29,7 @@ def is_pandas(value: object, *kinds: str) -> bool:
 def matrix(features: Any) -> NDArray[np.float32]:
     """Contiguous float32 features are used where they lie; any others are copied once."""
     dense = features.toarray() if hasattr(features, "toarray") else features
-    array: NDArray[np.float32] = np.require(dense, np.float32, _CONTIGUOUS_PLAIN_ARRAY)
+    array = _contiguous(dense, np.float32)
     if array.ndim != 2:
         raise ValueError(f"the array has the shape {array.shape}; give a row of numbers for each item")
     return array
@@ -34,8 +39,7 @@ def _item_numbers(array: NDArray[Any], items: int, what: str) -> NDArray[np.uint
     # A number out of range could wrap around to a valid one. The library checks those that need no conversion.
     if array.dtype != np.uint32 and array.size and not 0 <= array.min() <= array.max() < items:
         raise ValueError(f"the {what} hold {array.min()} to {array.max()}, but the {items} items are numbered from 0")
-    numbers: NDArray[np.uint32] = np.require(array, np.uint32, _CONTIGUOUS_PLAIN_ARRAY)
-    return numbers
+    return _contiguous(array, np.uint32)
 
 
 def holds_integers(array: NDArray[Any]) -> bool:
@@ -84,7 +88,7 @@ def graph_fields(edges: Any, items: int | None) -> Fields:
     """Takes a `Graph`, a SciPy sparse matrix, or an `edge_index` over this many `items`."""
     graph = _as_graph(edges, items)
     ends = np.asarray(graph.edge_index)
-    weights = np.require(graph.edge_weight, np.float32, _CONTIGUOUS_PLAIN_ARRAY)
+    weights = _contiguous(graph.edge_weight, np.float32)
     if ends.shape != (2, *weights.shape) or weights.ndim != 1 or not holds_integers(ends):
         raise ValueError(
             f"the edge_index is {ends.dtype} of shape {ends.shape}; "

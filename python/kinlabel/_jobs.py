@@ -9,7 +9,23 @@ from . import _native, _options
 from ._inputs import input_fields
 from ._labels import label_fields
 from ._results import Classification, Evaluation, Model
-from ._types import Axis, CacheDir, Classifier, GraphKind, LabelRows, Metric, NodeFeatures, Path, Precision, Preset, Projection, Rerank, Settings, Switch, TableFormat
+from ._types import (
+    Axis,
+    CacheDir,
+    Classifier,
+    GraphKind,
+    LabelRows,
+    Metric,
+    NodeFeatures,
+    Path,
+    Precision,
+    Preset,
+    Projection,
+    Rerank,
+    Settings,
+    Switch,
+    TableFormat,
+)
 
 
 def classify(

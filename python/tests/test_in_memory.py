@@ -31,7 +31,9 @@ def test_a_directed_graph_keeps_its_direction_and_weights_in_every_form():
     ends = kinlabel.graph(kinlabel.rank(features), "knn", k=5).edge_index
     graph = kinlabel.Graph(300, ends, np.linspace(0.1, 2, ends.shape[1], dtype=np.float32))
     np.save("edges.npy", np.vstack([ends, graph.edge_weight]).T)
-    found = [kinlabel.classify(features, labels, edges=one).probabilities for one in (graph, graph.to_scipy(), "edges.npy")]
+    found = [
+        kinlabel.classify(features, labels, edges=one).probabilities for one in (graph, graph.to_scipy(), "edges.npy")
+    ]
     assert np.array_equal(found[0], found[1]) and np.array_equal(found[0], found[2])
 
 
@@ -96,7 +98,14 @@ def test_the_script_fits_the_confidences_weights():
         np.save(f"{name}.blobs.npy", features)
         pd.DataFrame({"label": truth}).to_csv(f"{name}.labels.csv")
     program = ROOT / "target/debug/examples/confidence_features"
-    line = [sys.executable, ROOT / "scripts/fit_confidence.py", "easy.blobs.npy", "hard.blobs.npy", "--program", program]
+    line = [
+        sys.executable,
+        ROOT / "scripts/fit_confidence.py",
+        "easy.blobs.npy",
+        "hard.blobs.npy",
+        "--program",
+        program,
+    ]
     table = subprocess.run(line, check=True, capture_output=True, text=True).stdout
     fitted = {words[0]: float(words[2]) for words in map(str.split, table.splitlines()[1:7])}
     assert len(fitted) == 6 and fitted["OF_AGREEMENT"] > 0
