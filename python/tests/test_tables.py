@@ -59,7 +59,7 @@ def test_pickles_and_miscounted_ids_are_refused():
         kinlabel.classify("pickled.npy", LABELS)
     np.save("f.npy", FEATURES)
     Path("f.ids.txt").write_text("a\nb\n")
-    with pytest.raises(ValueError, match=r"2 ids.*90"):
+    with pytest.raises(ValueError, match=r"2 rows.*90"):
         kinlabel.classify("f.npy", LABELS)
 
 

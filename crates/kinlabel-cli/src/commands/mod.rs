@@ -72,25 +72,34 @@ pub enum Command {
     },
 }
 
-/// Ties each of these commands to the library's of the same name, and runs whichever was typed.
-macro_rules! jobs {
-    ($($name:ident),+) => {
-        $(impl Runs for $name {
-            const COMMAND: kinlabel::Command = kinlabel::Command::$name;
-        })+
-
-        impl Command {
-            pub fn run(self) -> Result<String> {
-                match self {
-                    $(Self::$name(command) => command.run(),)+
-                    Self::Cache(command) => command.run(),
-                    Self::Completions { shell } => Ok(completions(shell)),
-                }
-            }
+impl Command {
+    pub fn run(self) -> Result<String> {
+        match self {
+            Self::Classify(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Suggest(command) => command.run(),
+            Self::Review(command) => command.run(),
+            Self::Evaluate(command) => command.run(),
+            Self::Embed(command) => command.run(),
+            Self::Project(command) => command.run(),
+            Self::Rank(command) => command.run(),
+            Self::Rerank(command) => command.run(),
+            Self::Graph(command) => command.run(),
+            Self::Cache(command) => command.run(),
+            Self::Completions { shell } => Ok(completions(shell)),
         }
-    };
+    }
 }
-jobs!(Classify, Predict, Suggest, Review, Evaluate, Embed, Project, Rank, Rerank, Graph);
+
+/// Gives each of these commands the options of the library's command of the same name.
+macro_rules! takes_options {
+    ($($name:ident),+) => {$(
+        impl Runs for $name {
+            const COMMAND: kinlabel::Command = kinlabel::Command::$name;
+        }
+    )+};
+}
+takes_options!(Classify, Predict, Suggest, Review, Evaluate, Embed, Project, Rank, Rerank, Graph);
 
 fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();

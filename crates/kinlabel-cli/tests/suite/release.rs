@@ -33,6 +33,9 @@ fn its_model_gives_the_same_predictions() {
         sandbox.run(&format!("predict default/model.kinlabel {input} --out new"));
         assert_same_table(&sandbox.read("new/predictions.csv"), &sandbox.read("predicted/predictions.csv"));
     }
+    // A settings file changes only what it names.
+    sandbox.run("predict default/model.kinlabel photos --config partial-settings.toml --out new");
+    assert_same_table(&sandbox.read("new/predictions.csv"), &sandbox.read("predicted/predictions.csv"));
     assert!(sandbox.run("predict paper photos --out new").starts_with("41 items in "));
 }
 

@@ -60,7 +60,10 @@ impl Family {
     }
 
     fn check_activation(self, config: &Json) -> Result<()> {
-        let supported = if self == Self::Resnet { "relu" } else { "gelu" };
+        let supported = match self {
+            Self::Dinov2 | Self::Vit | Self::Swin => "gelu",
+            Self::Resnet => "relu",
+        };
         let configured = config["hidden_act"].as_str().unwrap_or(supported);
         if configured != supported {
             let variant = format!("{self} with the activation {configured:?} in place of {supported:?}");

@@ -22,6 +22,39 @@ const IMAGENET_STD: [f32; 3] = [0.229, 0.224, 0.225];
 /// ViT's mean and standard deviation, which bring each channel to the range from -1 to 1.
 const VIT_STATISTIC: [f32; 3] = [0.5; 3];
 
+/// What a family's processor in transformers does where its configuration is silent.
+struct Defaults {
+    side: usize,
+    /// Whether `side` is that of the shorter side. Otherwise the picture is squashed to a square.
+    keeps_aspect_ratio: bool,
+    crops_centre: bool,
+    /// Whether the configured size is that of a crop of `crop_pct` of the shorter side.
+    crops_fraction: bool,
+    mean: [f32; 3],
+    std: [f32; 3],
+    filter: u64,
+}
+
+impl Defaults {
+    fn of(family: Family) -> Self {
+        let usual = Self {
+            side: USUAL_SIDE,
+            keeps_aspect_ratio: false,
+            crops_centre: false,
+            crops_fraction: false,
+            mean: IMAGENET_MEAN,
+            std: IMAGENET_STD,
+            filter: BICUBIC,
+        };
+        match family {
+            Family::Dinov2 => Self { side: DINOV2_SHORT_SIDE, keeps_aspect_ratio: true, crops_centre: true, ..usual },
+            Family::Vit => Self { mean: VIT_STATISTIC, std: VIT_STATISTIC, filter: BILINEAR, ..usual },
+            Family::Swin => usual,
+            Family::Resnet => Self { keeps_aspect_ratio: true, crops_fraction: true, ..usual },
+        }
+    }
+}
+
 /// How a picture is resized and cropped. See [`Preprocessing`](super::Preprocessing) for the fields.
 pub struct Sizes {
     pub short_side: Option<usize>,
@@ -41,21 +74,21 @@ pub struct Normalization {
 /// `InvalidPreprocessing` if they are too large, or the crop is empty or does not fit.
 pub fn sizes(family: Family, config: &Json) -> Result<Sizes> {
     let size = &config["size"];
-    let default_side = if family == Family::Dinov2 { DINOV2_SHORT_SIDE } else { USUAL_SIDE };
-    let keeps_aspect_ratio = matches!(family, Family::Dinov2 | Family::Resnet) && size["height"].is_null();
+    let defaults = Defaults::of(family);
+    let keeps_aspect_ratio = defaults.keeps_aspect_ratio && size["height"].is_null();
     let mut short_side = integer(&size["shortest_edge"]);
     if short_side.is_none() && keeps_aspect_ratio {
-        short_side = Some(integer(size).unwrap_or(default_side));
+        short_side = Some(integer(size).unwrap_or(defaults.side));
     }
     let nominal = match short_side {
         Some(side) => [side; 2],
-        None => width_and_height(size).unwrap_or([default_side; 2]),
+        None => width_and_height(size).unwrap_or([defaults.side; 2]),
     };
 
     let mut crop = nominal;
-    if config["do_center_crop"].as_bool().unwrap_or(family == Family::Dinov2) {
+    if config["do_center_crop"].as_bool().unwrap_or(defaults.crops_centre) {
         crop = width_and_height(&config["crop_size"]).unwrap_or([USUAL_SIDE; 2]);
-    } else if family == Family::Resnet {
+    } else if defaults.crops_fraction {
         // Here the configured size is that of the crop, so the picture is first resized to more.
         let fraction = config["crop_pct"].as_f64().unwrap_or(RESNET_CROP_FRACTION);
         short_side = match short_side {
@@ -82,9 +115,9 @@ pub fn normalization(family: Family, config: &Json) -> Result<Normalization> {
     let mut mean = [0.0; 3];
     let mut std = [1.0; 3];
     if config["do_normalize"].as_bool().unwrap_or(true) {
-        let is_vit = family == Family::Vit;
-        mean = per_channel(config, "image_mean", if is_vit { VIT_STATISTIC } else { IMAGENET_MEAN })?;
-        std = per_channel(config, "image_std", if is_vit { VIT_STATISTIC } else { IMAGENET_STD })?;
+        let defaults = Defaults::of(family);
+        mean = per_channel(config, "image_mean", defaults.mean)?;
+        std = per_channel(config, "image_std", defaults.std)?;
     }
     let mut rescale = 1.0;
     if config["do_rescale"].as_bool().unwrap_or(true) {
@@ -98,8 +131,7 @@ pub fn normalization(family: Family, config: &Json) -> Result<Normalization> {
 
 /// Pillow's number for the resampling filter.
 pub fn filter(family: Family, config: &Json) -> u64 {
-    let default = if family == Family::Vit { BILINEAR } else { BICUBIC };
-    config["resample"].as_u64().unwrap_or(default)
+    config["resample"].as_u64().unwrap_or(Defaults::of(family).filter)
 }
 
 fn integer(value: &Json) -> Option<usize> {

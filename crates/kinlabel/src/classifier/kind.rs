@@ -28,14 +28,30 @@ choices! {
     }
 }
 
+#[derive(PartialEq)]
+enum Role {
+    /// It reads the graph and the projection.
+    Ridge,
+    /// It reads the graph and the node features, and its training draws random numbers.
+    Network,
+    /// It reads neither the graph nor the projection, so their options are refused. Choosing one turns the refinement off.
+    Baseline,
+}
+
 impl Classifier {
-    /// Whether [`BaselineParams`](super::BaselineParams) configures it.
-    pub(crate) fn is_baseline(self) -> bool {
-        matches!(self, Self::Logistic | Self::Centroid | Self::Spreading | Self::Poisson)
+    fn role(self) -> Role {
+        match self {
+            Self::Ridge => Role::Ridge,
+            Self::Gcn | Self::Sgc | Self::Appnp | Self::Gat | Self::Arma => Role::Network,
+            Self::Logistic | Self::Centroid | Self::Spreading | Self::Poisson => Role::Baseline,
+        }
     }
 
-    /// Whether [`NetworkParams`](super::NetworkParams) configures it.
+    pub(crate) fn is_baseline(self) -> bool {
+        self.role() == Role::Baseline
+    }
+
     pub(crate) fn is_network(self) -> bool {
-        matches!(self, Self::Gcn | Self::Sgc | Self::Appnp | Self::Gat | Self::Arma)
+        self.role() == Role::Network
     }
 }

@@ -75,7 +75,7 @@ impl Config {
         let overrides = self.overrides.single()?;
         let settings = self.layered(&overrides, context)?;
         // Turning off a step that does not run is what the user asked for, so it is no mistake.
-        for name in overrides.iter().filter(|one| !one.turns_off()).filter_map(|one| one.option()) {
+        for name in overrides.iter().filter(|chosen| !chosen.turns_off()).filter_map(|chosen| chosen.option()) {
             if let Some(reason) = effect::why_unused(name, &settings, context) {
                 return Err(Error::no_effect(&[name.into()], reason));
             }
@@ -92,7 +92,7 @@ impl Config {
         for mut overrides in self.overrides.combinations()? {
             let settings = self.layered(&overrides, context)?;
             let has_effect = |name| effect::why_unused(name, &settings, context).is_none();
-            overrides.retain(|one| one.option().is_none_or(has_effect));
+            overrides.retain(|chosen| chosen.option().is_none_or(has_effect));
             grid.push(self.layered(&overrides, context)?);
         }
         Ok(grid.into_iter().unique_by(Settings::to_toml).collect())
@@ -101,8 +101,9 @@ impl Config {
     /// Whether any layer but a preset gives `min_confidence`.
     pub(crate) fn sets_min_confidence(&self) -> bool {
         let in_file = self.file.as_ref().is_some_and(|file| file.sets("min_confidence"));
-        let overridden = self.overrides.has(OptionName::MinConfidence.into()) || self.overrides.has("min_confidence");
-        in_file || overridden || matches!(self.base, Base::Settings(_))
+        in_file
+            || self.overrides.sets(OptionName::MinConfidence, "min_confidence")
+            || matches!(self.base, Base::Settings(_))
     }
 
     fn layered(&self, overrides: &[&Override], context: &Context) -> Result<Settings> {
@@ -112,12 +113,12 @@ impl Config {
             settings = file.apply(&settings)?;
         }
         // Which setting `metric` names depends on the others, so it comes last.
-        for one in overrides.iter().sorted_by_key(|one| matches!(one, Override::Metric(_))) {
-            one.apply(&mut settings, context.command)?;
+        for chosen in overrides.iter().sorted_by_key(|chosen| matches!(chosen, Override::Metric(_))) {
+            chosen.apply(&mut settings, context.command)?;
         }
         // A baseline is only a baseline unrefined, so choosing one turns off the refinement unless that is asked for.
         let refine_is_chosen = self.file.as_ref().is_some_and(|file| file.sets("refine"))
-            || overrides.iter().any(|one| matches!(one, Override::Refine(_)));
+            || overrides.iter().any(|chosen| matches!(chosen, Override::Refine(_)));
         if settings.classifier.is_baseline() && !starts_with_baseline && !refine_is_chosen {
             settings.refine = Switch::Off;
         }
@@ -147,6 +148,12 @@ impl From<Preset> for Config {
     fn from(preset: Preset) -> Self {
         Self { base: Base::Preset(preset), ..Self::default() }
     }
+}
+
+/// Refuses given lists or edges that none of the settings of a `grid` would use.
+pub(crate) fn check_grid_uses_inputs(grid: &[Settings], context: &Context) -> Result<()> {
+    let checks = grid.iter().map(|settings| effect::check_inputs_are_used(settings, context));
+    checks.find_or_first(Result::is_ok).unwrap_or(Ok(()))
 }
 
 /// An option's value in `settings` as text, or nothing if it has no effect there.

@@ -76,9 +76,9 @@ impl Overrides {
         merged
     }
 
-    /// Whether the option with this name, or the setting with this path, is set.
-    pub(crate) fn has(&self, name: &str) -> bool {
-        self.axes.iter().any(|axis| axis[0].name() == name)
+    /// Whether a setting is set, either by its `option` or by its `path`.
+    pub(crate) fn sets(&self, option: OptionName, path: &str) -> bool {
+        self.axes.iter().any(|axis| axis[0].option() == Some(option) || axis[0].name() == path)
     }
 
     /// Whether some option has several values.

@@ -1,6 +1,7 @@
 //! What the user says of the items' classes: labels, declared classes and a prior.
 
 use super::labels::{Annotations, LabelSource};
+use super::names::CHOSEN_BY;
 use crate::data::{ChosenBy, Collection, Items, Prior, Supervision};
 use crate::error::require;
 use crate::{Error, Remedy, Result, Run};
@@ -14,7 +15,13 @@ pub struct Given {
 }
 
 impl Given {
-    pub fn read(source: &LabelSource, items: &Items, column: Option<&str>, run: &Run) -> Result<Self> {
+    /// Reads the labels, with how each was chosen.
+    pub fn read(source: &LabelSource, items: &Items, run: &Run) -> Result<Self> {
+        Self::read_with(source, items, Some(CHOSEN_BY), run)
+    }
+
+    /// Reads the labels, with their cells in some other `column`.
+    pub fn read_with(source: &LabelSource, items: &Items, column: Option<&str>, run: &Run) -> Result<Self> {
         Self::new(source.read(&items.ids, &items.aliases, column, run)?, source)
     }
 

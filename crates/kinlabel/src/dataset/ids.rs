@@ -14,7 +14,7 @@ use crate::formats::{bytes, extension};
 use crate::{Error, Result};
 
 /// The formats that keep their ids beside them. Files of these that differ only in extension share one ids file.
-const FORMATS_WITHOUT_IDS: [&str; 3] = ["npy", "txt", "safetensors"];
+const SHARING_AN_IDS_FILE: [&str; 3] = ["npy", "txt", "safetensors"];
 
 /// `<stem>.ids.txt`.
 pub fn beside(array: &Path) -> PathBuf {
@@ -111,7 +111,7 @@ pub fn check_writable(ids: &[String]) -> Result<()> {
 pub fn write_beside(array: &Path, ids: &[String], outputs: &mut Outputs) -> Result<()> {
     check_writable(ids)?;
     let path = beside(array);
-    let namesakes = FORMATS_WITHOUT_IDS.map(|format| array.with_extension(format));
+    let namesakes = SHARING_AN_IDS_FILE.map(|format| array.with_extension(format));
     if let Some(other) = namesakes.iter().find(|other| *other != array && other.exists())
         && let Some(their_ids) = find(other, None)?
     {

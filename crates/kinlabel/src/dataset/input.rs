@@ -16,7 +16,7 @@ pub enum ItemsFrom<'a> {
 /// The output of an earlier stage, in a file or in memory.
 #[derive(Clone, Debug)]
 pub enum Supplied<T> {
-    /// Its rows are matched to the items by their ids, and a skipped item has none.
+    /// Its rows are matched to the items by their ids, and a skipped item need not have one.
     File(PathBuf),
     /// It has a row for each item, skipped or not, in the order of the input.
     Value(T),

@@ -56,7 +56,8 @@ fn write_table(path: &Path, table: &impl ItemTable, outputs: &mut Outputs) -> Re
     check(path)?;
     outputs.add(path, |out| match extension(path).as_str() {
         "parquet" => write_parquet(out, table),
-        _ => write_csv(out, table),
+        "csv" => write_csv(out, table),
+        other => unreachable!("{other} passed the check, but has no writer"),
     })
 }
 

@@ -115,12 +115,14 @@ fn in_memory<T: Clone>(value: &T, what: &'static str, rows: usize, items: &Items
 impl<T> Unmatched<T> {
     /// The value's row for each of the `kept` items, given that it has `rows` rows.
     fn rows_of(&self, items: &Items, kept: &[usize], rows: usize) -> Result<Vec<usize>> {
-        match &self.file {
-            Some(path) => {
-                match_rows(&items.ids_of(kept), self.ids.as_deref(), rows).map_err(|error| error.in_file(path))
-            }
-            None => Ok(kept.to_vec()),
+        let Some(path) = &self.file else { return Ok(kept.to_vec()) };
+        let matched = |ids: &[String]| match_rows(ids, self.ids.as_deref(), rows).map_err(|error| error.in_file(path));
+        if rows != items.len() {
+            return matched(&items.ids_of(kept));
         }
+        // The file has rows for the skipped items too.
+        let row_of_item = matched(&items.ids)?;
+        Ok(kept.iter().map(|&item| row_of_item[item]).collect())
     }
 }
 

@@ -39,7 +39,7 @@ pub fn compute(workspace: &Workspace, chosen: &Settings, truth: &Labels, trial: 
     let unprojected = Settings { projection: Projection::None, ..projected.clone() };
     let [projected, unprojected] = [&projected, &unprojected].map(|settings| Chain::new(&store, settings, run));
     let maps = [
-        ("(a) The features", projected.map().get()?),
+        ("(a) The features", projected.map_layout().get()?),
         ("(b) A GCN on the graph of the features", map_of_hidden_layer(unprojected, &given)?),
         ("(c) A GCN on the graph of their projection", map_of_hidden_layer(projected, &given)?),
     ];
@@ -57,7 +57,7 @@ fn rows_to_draw(given: &Labels) -> Vec<usize> {
 
 pub fn key(chain: Chain, given: &Labels) -> Result<Key> {
     // The map's key stands for the versions of the stages that lay out the hidden layer.
-    let inputs = (chain.graph()?.key, chain.map().key, given, &chain.settings.network);
+    let inputs = (chain.graph()?.key, chain.map_layout().key, given, &chain.settings.network);
     Ok(Key::new(Stage::Figure, &inputs))
 }
 
@@ -69,6 +69,6 @@ pub fn map_of_hidden_layer(chain: Chain, given: &Labels) -> Result<Features<'sta
         let gcn =
             network::train(Classifier::Gcn, &store.features, &graph, given, &settings.network, settings.seed, run)?;
         let hidden = Store::new(Features::from_array(gcn.hidden())?, &Cache::default());
-        Chain::new(&hidden, settings, run).map().get()
+        Chain::new(&hidden, settings, run).map_layout().get()
     })
 }

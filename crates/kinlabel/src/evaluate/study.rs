@@ -127,13 +127,19 @@ impl<'a> Study<'a> {
             file: config.file.clone(),
             overrides: config.overrides.over(&dataset.options.over(grid)),
         };
-        if self.grids.is_empty() {
+        let mut configs = self.grids.iter().map(config_of).collect_vec();
+        if configs.is_empty() {
             let config = config_of(&Overrides::default());
             // An option without effect is a mistake in a lone setting, but cannot be avoided in a grid.
-            return if config.overrides.is_grid() { config.grid(context) } else { Ok(vec![config.resolve(context)?]) };
+            if !config.overrides.is_grid() {
+                return Ok(vec![config.resolve(context)?]);
+            }
+            configs.push(config);
         }
-        let grids: Vec<Vec<Settings>> = self.grids.iter().map(|grid| config_of(grid).grid(context)).try_collect()?;
-        Ok(grids.into_iter().flatten().unique_by(Settings::to_toml).collect())
+        let grids: Vec<Vec<Settings>> = configs.iter().map(|config| config.grid(context)).try_collect()?;
+        let settings = grids.into_iter().flatten().unique_by(Settings::to_toml).collect_vec();
+        config::check_grid_uses_inputs(&settings, context)?;
+        Ok(settings)
     }
 }
 

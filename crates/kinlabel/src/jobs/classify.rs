@@ -9,7 +9,6 @@ use super::summary::Summary;
 use crate::config::{Command, Settings};
 use crate::data::{Items, Predictions};
 use crate::dataset::labels::LabelSource;
-use crate::dataset::names::CHOSEN_BY;
 use crate::dataset::{Given, Input};
 use crate::formats::output::Outputs;
 use crate::model::Model;
@@ -35,13 +34,14 @@ impl Job {
     /// Labels every item of `input` from a few `labels`, and writes the results if there is an `out`.
     ///
     /// # Errors
-    /// Whatever is wrong with the input, the labels, the options or the destination is reported before any image is
-    /// embedded. After that, a job fails only for lack of memory or disk, or if too few labelled images can be read.
+    /// Whatever is wrong with the labels, the options or the destination is reported before any image is embedded. So
+    /// is a file that cannot be read. Whether a file of lists or features has the right rows shows only afterwards,
+    /// since that depends on which images are skipped.
     pub fn classify(&self, input: &Input, labels: &LabelSource, out: Option<&Destination>) -> Result<Classification> {
         self.perform(|run| {
-            // Read and check all that is quick.
+            // Read and check all that needs no backbone.
             let (listing, settings) = self.begin(Command::Classify, input, run)?;
-            let given = Given::read(labels, &listing.items, Some(CHOSEN_BY), run)?;
+            let given = Given::read(labels, &listing.items, run)?;
             check_learnable(&given)?;
             if let Some(out) = out {
                 self.check_destination(out, &listing.items, input, labels, &settings)?;
@@ -97,7 +97,7 @@ fn write_results(
     outputs.add_bytes(&out.folder.join(SETTINGS_FILE), settings.to_toml())?;
     outputs.add_bytes(&out.folder.join(Model::FILE_NAME), model.to_bytes())?;
     if out.report {
-        let map = workspace.chain(settings, run).map().get()?;
+        let map = workspace.chain(settings, run).map_layout().get()?;
         let page = report::of_collection(workspace, &map, predictions, &*summary, highlights, run)?;
         outputs.add_bytes(&out.folder.join(report::FILE_NAME), page)?;
     }

@@ -14,7 +14,7 @@ impl Job {
     pub fn confidence_features(&self, input: &Input, labels: &LabelSource) -> Result<Vec<FittingCase>> {
         self.perform(|run| {
             let (listing, settings) = self.begin(Command::Classify, input, run)?;
-            let given = Given::read(labels, &listing.items, None, run)?;
+            let given = Given::read(labels, &listing.items, run)?;
             let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
             let of_rows = workspace.collection.by_row(&given.usable(&workspace.collection, run));
             of_rows.labels.require_two_classes()?;

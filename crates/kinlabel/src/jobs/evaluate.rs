@@ -130,7 +130,7 @@ impl Job {
         }
         let protocol = &study.protocol;
         let group_column = protocol.group_column.as_deref();
-        let mut truth = Given::read(&dataset.labels, &listing.items, group_column, run)?;
+        let mut truth = Given::read_with(&dataset.labels, &listing.items, group_column, run)?;
         if let Some(column) = group_column.and_then(|name| listing.items.column(name)) {
             truth.column.clone_from(&column.cells);
         }

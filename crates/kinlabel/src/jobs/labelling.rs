@@ -63,7 +63,7 @@ pub fn label_items(workspace: &Workspace, given: &Given, settings: &Settings, ru
     let mut predictions = Predictions::new(collection, labels.classes(), fit.probabilities, |item, row| {
         match (labels.class(item), of_rows.labels.class(row)) {
             (Some(class), _) => Prediction::given(class),
-            (None, Some(class)) => copy_of_labelled(class, &labels_of_copies[&row]),
+            (None, Some(class)) => copy_of_labelled(class, &labels_of_copies[&row], settings.min_confidence),
             (None, None) => Prediction::of_row(rows[row], settings.min_confidence),
         }
     });
@@ -102,14 +102,13 @@ fn labelled_item_of_each_row(collection: &Collection, of_items: &Labels, of_rows
 }
 
 /// The prediction for an item that is identical to items with these `labels`, of which `class` is the commonest.
-fn copy_of_labelled(class: usize, labels: &[usize]) -> Prediction {
+fn copy_of_labelled(class: usize, labels: &[usize], min_confidence: f64) -> Prediction {
     let agreeing = labels.iter().filter(|&&label| label == class).count();
     // Copies with different labels, such as blank frames, say little about their other copies.
-    let (status, note) = if agreeing == labels.len() {
-        (Status::Predicted, "a copy of a labelled item")
-    } else {
-        (Status::Unsure, "a copy of items with different labels")
-    };
+    let disagree = agreeing < labels.len();
+    let note = if disagree { "a copy of items with different labels" } else { "a copy of a labelled item" };
+    // A threshold of 0 asks for no doubts at all.
+    let status = if disagree && min_confidence > 0.0 { Status::Unsure } else { Status::Predicted };
     let confidence = agreeing as f32 / labels.len() as f32;
     Prediction { label: Some(class), confidence, status, runner_up: None, note: note.into() }
 }

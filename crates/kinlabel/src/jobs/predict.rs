@@ -35,7 +35,7 @@ impl Job {
                 // The wrong backbone should show before the long work.
                 self.embedder_like(model, &settings, run)?;
             }
-            let collection = pipeline::collect(listing, views, &settings, &self.cache, run)?;
+            let collection = pipeline::make_collection(listing, views, &settings, &self.cache, run)?;
 
             let task = run.task("predict", 0);
             let (probabilities, rows) = model.predict(&collection.views)?;
@@ -69,17 +69,17 @@ impl Job {
     /// The model's own threshold, backbone and precision, unless the job says otherwise.
     fn settings_for(&self, model: &Model, context: &Context) -> Result<Settings> {
         let mut settings = self.config.resolve(context)?;
-        let is_chosen = |option: OptionName| self.config.overrides.has(option.into());
+        let overrides = &self.config.overrides;
         if !self.config.sets_min_confidence() {
             settings.min_confidence = model.min_confidence();
         }
-        if context.embeds && !is_chosen(OptionName::Backbone) {
+        if context.embeds && !overrides.sets(OptionName::Backbone, "embed.backbone") {
             let problem = "this model was made from features of an unknown backbone, so it cannot embed images itself";
             let own = model.backbone().ok_or_else(|| Error::usage(problem, Remedy::Give(&["backbone"])))?;
             settings.embed.backbone.clone_from(&own.backbone);
         }
         if let Some(own) = model.backbone()
-            && !is_chosen(OptionName::Precision)
+            && !overrides.sets(OptionName::Precision, "embed.precision")
         {
             settings.embed.precision = own.precision;
         }

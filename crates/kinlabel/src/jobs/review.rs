@@ -73,7 +73,7 @@ impl Job {
             }
             let workspace = Workspace::open(listing, &input, &settings, &self.cache, run)?;
             let chain = workspace.chain(&settings, run);
-            let map = chain.map().get()?;
+            let map = chain.map_layout().get()?;
             let convolved = chain.convolved(chain.point_graph()).get()?;
             let ledger = Mutex::new(ledger);
             let labelled = Mutex::default();

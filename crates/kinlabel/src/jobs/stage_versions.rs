@@ -136,7 +136,7 @@ fn run_stage(stage: Stage) -> Vec<(String, Record)> {
         Stage::FuzzyGraph => add(&"", chain.point_graph().key, adjacency(&chain.point_graph().get().unwrap())),
         Stage::Layout => {
             let paper = settings(Preset::Paper, |_| {});
-            let map = workspace.chain(&paper, run).map();
+            let map = workspace.chain(&paper, run).map_layout();
             add(&"", map.key, map.get().unwrap().values().into());
         }
         Stage::Rerank => {

@@ -43,7 +43,7 @@ impl Job {
         self.perform(|run| {
             require!(count > 0, "count is 0; ask for at least one item");
             let (listing, settings) = self.begin(Command::Suggest, input, run)?;
-            let given = Given::read(labels, &listing.items, None, run)?;
+            let given = Given::read(labels, &listing.items, run)?;
             if let Some(out) = out {
                 output::check(&[out.into()], &[input.files(), labels.files.clone()].concat())?;
                 suggest::check_file(out)?;

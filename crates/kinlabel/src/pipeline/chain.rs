@@ -80,13 +80,13 @@ impl<'s> Chain<'s> {
     /// The rows as the baselines see them.
     pub fn centred(self) -> Lazy<'s, Features<'s>> {
         let key = Key::new(Stage::Centred, &self.store.key);
-        self.remembered(key, move || preprocess::centred(&self.store.features)).borrowed()
+        self.remembered(key, move || preprocess::centred(&self.store.features)).shortened()
     }
 
     /// What the projection, the lists and the graph are made from: the points, or the features as they came.
     pub fn base(self) -> Lazy<'s, Features<'s>> {
         match self.settings.prepare {
-            Switch::On => self.points().borrowed(),
+            Switch::On => self.points().shortened(),
             Switch::Off => self.features(),
         }
     }
@@ -125,7 +125,7 @@ impl<'s> Chain<'s> {
 
     /// The fuzzy graph of the points. The refinement, the confidence and `suggest` use it whatever the classifier does.
     pub fn point_graph(self) -> Lazy<'s, Arc<Graph>> {
-        let points = self.points().borrowed();
+        let points = self.points().shortened();
         let lists = self.neighbors(points.clone(), Metric::Cosine, self.settings.refinement.neighbors);
         self.fuzzy_graph(lists, points, Metric::Cosine)
     }
@@ -152,7 +152,7 @@ impl<'s> Chain<'s> {
     }
 
     /// The layout that people look at.
-    pub fn map(self) -> Lazy<'s, Features<'static>> {
+    pub fn map_layout(self) -> Lazy<'s, Features<'static>> {
         self.layout(MAP_DIMENSIONS)
     }
 

@@ -71,8 +71,8 @@ struct Prepared {
     input: Result<Input, DecodeError>,
 }
 
-/// Where the result of an image goes.
-struct Destination<'a> {
+/// An image that waits for its features, and where they go.
+struct Pending<'a> {
     slot: &'a OnceLock<Embedding>,
     key: Option<Key>,
 }
@@ -204,14 +204,14 @@ impl Embedder {
         &self,
         image: &Image,
         slot: &'a OnceLock<Embedding>,
-        batcher: &Batcher<Destination<'a>>,
+        batcher: &Batcher<Pending<'a>>,
         run: &Run,
     ) -> Result<()> {
         let Prepared { key, input } = self.prepare(image);
-        let destination = Destination { slot, key };
+        let pending = Pending { slot, key };
         match input {
-            Ok(input) => self.record_outputs(batcher.push(destination, input)?, run),
-            Err(error) => self.record(destination, Err(error.to_string()), run),
+            Ok(input) => self.record_outputs(batcher.push(pending, input)?, run),
+            Err(error) => self.record(pending, Err(error.to_string()), run),
         }
         Ok(())
     }
@@ -238,17 +238,17 @@ impl Embedder {
         Prepared { key: Some(self.image_key(Key::of_bytes(&bytes))), input }
     }
 
-    fn record_outputs(&self, outputs: Vec<(Destination, Output)>, run: &Run) {
-        for (destination, output) in outputs {
-            self.record(destination, to_embedding(&output), run);
+    fn record_outputs(&self, outputs: Vec<(Pending, Output)>, run: &Run) {
+        for (pending, output) in outputs {
+            self.record(pending, to_embedding(&output), run);
         }
     }
 
-    fn record(&self, destination: Destination, embedding: Embedding, run: &Run) {
-        if let Some(key) = destination.key {
+    fn record(&self, pending: Pending, embedding: Embedding, run: &Run) {
+        if let Some(key) = pending.key {
             self.cache.put(key, &embedding, run);
         }
-        destination.slot.set(embedding).expect("each image is submitted once");
+        pending.slot.set(embedding).expect("each image is submitted once");
     }
 }
 

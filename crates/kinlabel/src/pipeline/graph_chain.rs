@@ -85,7 +85,7 @@ impl<'s> Chain<'s> {
             return self.neighbors(self.base(), self.settings.project.metric, depth);
         }
         match self.projection() {
-            Some(layout) => self.neighbors(layout.borrowed(), Metric::Euclidean, depth),
+            Some(layout) => self.neighbors(layout.shortened(), Metric::Euclidean, depth),
             None => self.neighbors(self.base(), self.settings.rank.metric, depth),
         }
     }

@@ -72,7 +72,8 @@ impl<'s> Learner<'s> {
         Ok(learner)
     }
 
-    /// Names all that a fit depends on but its supervision and seed, without computing any of it.
+    /// Names all that a fit depends on but its supervision and seed, without computing any of it. A classifier's
+    /// settings must be listed here, or `evaluate` will take the trials of other settings from the cache.
     pub fn key(chain: Chain<'s>) -> Result<Key> {
         let settings = chain.settings;
         let refiner = (settings.refine == Switch::On).then(|| chain.refiner().key);
@@ -85,7 +86,7 @@ impl<'s> Learner<'s> {
         if rows * classes <= SIDE_BY_SIDE_UP_TO { fits.max(1) } else { 1 }
     }
 
-    /// The points and their graph, of the rows that a fit covers.
+    /// It holds the points and their graph, which the confidence and the model need even if nothing is refined.
     pub fn refiner(&self) -> &Refiner {
         self.refiner.as_ref().expect("this learner refines, or was made for confidence")
     }
@@ -110,6 +111,7 @@ impl<'s> Learner<'s> {
     ///
     /// A class without labels gets probability 0, unless the prior speaks for it.
     pub fn fit(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Fit> {
+        // Without a prior, nothing speaks for an empty class, so it is left out of the refinement as well.
         let labels = &supervision.labels;
         let labelled_classes = labels.labelled_classes();
         if supervision.prior.is_some() || labelled_classes.len() == labels.classes().len() {
@@ -130,20 +132,20 @@ impl<'s> Learner<'s> {
         let cells = labels.items() * labels.classes().len();
         memory::require_room("the probabilities", MATRICES_IN_A_FIT * size_of::<f32>() * cells)?;
 
-        let ridge_scores = |inputs| {
-            let _task = run.task("train", 0);
-            ridge::scores(inputs, supervision, &self.settings.ridge)
-        };
-        let mut margins = Vec::new();
-        if let Some(inputs) = &self.second_ridge {
-            margins = ridge::margins(&ridge_scores(inputs)?);
-        }
-        let start = if let Inputs::Ridge(inputs) = &self.inputs {
-            let scores = ridge_scores(inputs)?;
-            margins = ridge::margins(&scores);
-            Start { probabilities: baselines::softmax_of_scores(scores), leaves_one_out: true }
-        } else {
-            Start { probabilities: self.classify_all_rows(of_all_rows, seed, run)?, leaves_one_out: false }
+        let (start, margins) = match (&self.inputs, &self.second_ridge) {
+            (Inputs::Ridge(inputs), _) => {
+                let scores = self.run_ridge(inputs, supervision, run)?;
+                let margins = ridge::margins(&scores);
+                (Start { probabilities: baselines::softmax_of_scores(scores), leaves_one_out: true }, margins)
+            }
+            (_, second_ridge) => {
+                let margins = match second_ridge {
+                    Some(inputs) => ridge::margins(&self.run_ridge(inputs, supervision, run)?),
+                    None => Vec::new(),
+                };
+                let probabilities = self.run_other_classifier(of_all_rows, seed, run)?;
+                (Start { probabilities, leaves_one_out: false }, margins)
+            }
         };
 
         let mut probabilities = match self.settings.refine {
@@ -154,8 +156,13 @@ impl<'s> Learner<'s> {
         Ok(Fit { probabilities, margins })
     }
 
+    fn run_ridge(&self, inputs: &ridge::Inputs, supervision: &Supervision, run: &Run) -> Result<Array2<f32>> {
+        let _task = run.task("train", 0);
+        ridge::scores(inputs, supervision, &self.settings.ridge)
+    }
+
     /// Runs a classifier other than the ridge. These know neither of a prior, nor of empty classes, nor of a subset.
-    fn classify_all_rows(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Array2<f32>> {
+    fn run_other_classifier(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Array2<f32>> {
         let settings = self.settings;
         let labels = &supervision.labels.without_empty_classes();
         let probabilities = match &self.inputs {
@@ -197,14 +204,14 @@ impl<'s> Inputs<'s> {
                 Ok(Self::Logistic { directions: Features::from_array(directions)? })
             }),
             Classifier::Centroid => chain.centred().map(|points| Self::Centroid { points }),
-            Classifier::Spreading => gaussian_graph(chain).map(|(graph, points)| Self::Spreading { graph, points }),
-            Classifier::Poisson => gaussian_graph(chain).map(|(graph, points)| Self::Poisson { graph, points }),
+            Classifier::Spreading => baseline_graph(chain).map(|(graph, points)| Self::Spreading { graph, points }),
+            Classifier::Poisson => baseline_graph(chain).map(|(graph, points)| Self::Poisson { graph, points }),
         })
     }
 
     fn of_network(chain: Chain<'s>) -> Result<Lazy<'s, Self>> {
         let nodes = match (chain.projection(), chain.settings.node_features) {
-            (Some(layout), NodeFeatures::Projection) => layout.borrowed(),
+            (Some(layout), NodeFeatures::Projection) => layout.shortened(),
             _ => chain.features(),
         };
         let graph = chain.graph()?;
@@ -214,7 +221,7 @@ impl<'s> Inputs<'s> {
 }
 
 /// The baselines' own graph, with the points that it was made from.
-fn gaussian_graph(chain: Chain<'_>) -> Lazy<'_, (Arc<Sparse>, Features<'_>)> {
+fn baseline_graph(chain: Chain<'_>) -> Lazy<'_, (Arc<Sparse>, Features<'_>)> {
     let points = chain.centred();
     let lists = chain.neighbors(points.clone(), Metric::Euclidean, chain.settings.baseline.neighbors + 1);
     Lazy::new(lists.key, move || {

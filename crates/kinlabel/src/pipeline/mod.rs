@@ -16,4 +16,4 @@ pub use self::embedder::{Embedder, Embedding, Image};
 pub(crate) use self::embedding::embed_each;
 pub(crate) use self::learner::{Fit, Learner};
 pub(crate) use self::store::Store;
-pub(crate) use self::workspace::{Workspace, collect};
+pub(crate) use self::workspace::{Workspace, make_collection};

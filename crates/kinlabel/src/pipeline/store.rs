@@ -31,8 +31,8 @@ impl<'s, T: 's> Lazy<'s, T> {
 }
 
 impl<'s> Lazy<'s, Features<'static>> {
-    /// For a stage that also takes features that borrow from the caller. The compiler does not convert this itself.
-    pub fn borrowed(self) -> Lazy<'s, Features<'s>> {
+    /// The same with a shorter lifetime, for a stage that also takes the caller's own features.
+    pub fn shortened(self) -> Lazy<'s, Features<'s>> {
         self.map(|features| features)
     }
 }

@@ -40,8 +40,8 @@ impl<'a> Workspace<'a> {
             .into_iter()
             .map(|backbone| Embedder::new(&EmbedParams { backbone, ..settings.embed.clone() }, cache, run))
             .collect::<Result<Vec<_>>>()?;
-        let mut collection = collect(listing, views, settings, cache, run)?;
-        // The user's lists and edges tell copies apart.
+        let mut collection = make_collection(listing, views, settings, cache, run)?;
+        // Given lists or edges may treat two copies differently, so then they are not merged.
         if settings.merge_copies == Switch::On && input.graph_options().is_empty() {
             collection = merge_copies(collection, run)?;
         }
@@ -75,7 +75,7 @@ impl<'a> Workspace<'a> {
 }
 
 /// The listed items with a row each: their stored features or the backbone's, and the `further_views`.
-pub fn collect<'a>(
+pub fn make_collection<'a>(
     listing: Listing<'a>,
     further_views: Vec<Unmatched<Features<'a>>>,
     settings: &Settings,

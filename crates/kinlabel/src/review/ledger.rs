@@ -147,7 +147,12 @@ impl Ledger {
         let mut others = self.source.clone();
         others.files.remove(0);
         if others.files.is_empty() {
-            others = LabelSource { id_column: None, label_column: None, rows: None, ..others };
+            // These options would now be refused as having no effect.
+            others.id_column = None;
+            others.label_column = None;
+            if others.by_id.is_empty() {
+                others.rows = None;
+            }
         }
         read(&others, items, run)
     }

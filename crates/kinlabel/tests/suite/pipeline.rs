@@ -60,8 +60,9 @@ fn copies_share_a_label_and_given_labels_stay() {
             (item < 9).then(|| (item % 3).to_string())
         }
     });
-    let found =
-        classify(&Job::default(), &Features::new(values, 24).unwrap(), &LabelSource::by_position(names)).predictions;
+    let (features, labels) = (Features::new(values, 24).unwrap(), LabelSource::by_position(names));
+    assert_eq!(classify(&job("min-confidence=0"), &features, &labels).predictions.count(Status::Unsure), 0);
+    let found = classify(&Job::default(), &features, &labels).predictions;
     assert_eq!([240, 241, 242].map(|item| found.label(item).unwrap()), ["0", "0", "1"]);
     assert!((243..300).all(|item| found.label(item) == Some("0") && found.items[item].status == Status::Unsure));
 }

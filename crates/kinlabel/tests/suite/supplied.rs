@@ -5,8 +5,8 @@ use std::path::Path;
 use itertools::Itertools;
 use kinlabel::settings::{GraphKind, GraphParams, RankParams};
 use kinlabel::{
-    Error, Features, Fuse, Graph, Input, ItemsFrom, Job, Predictions, Preset, RankedLists, Run, Settings, Status,
-    stages,
+    Error, Features, Fuse, Graph, Input, ItemsFrom, Job, Predictions, Preset, Protocol, RankedLists, Run, Settings,
+    Status, Study, stages,
 };
 
 use crate::common::{accuracy, assert_refused, clusters, first_labels, job, write};
@@ -78,6 +78,28 @@ fn fused_lists_improve_the_predictions_alike_from_memory_and_from_a_file() {
 
     let viewing = |view| predict("", &Input { views: vec![view], ..input.clone() });
     assert_eq!(viewing(reversed_file(folder.path(), &clear).as_str().into()), viewing(clear.into()));
+}
+
+#[test]
+fn a_file_may_have_rows_for_skipped_items() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut values = clusters(ITEMS, 4, 3.0, 1).view().to_owned();
+    values.row_mut(17).fill(0.0);
+    let ids = (0..ITEMS).map(|item| format!("item{item}")).collect();
+    let input = Input::from(ItemsFrom::Array(Features::from_array(values).unwrap(), Some(ids)));
+    let clear = clusters(ITEMS, 4, 0.5, 2);
+    let fusing = |fuse| predict("projection=none", &Input { fuse: vec![fuse], ..input.clone() });
+    assert_eq!(fusing(Fuse::Named(reversed_file(folder.path(), &clear))), fusing(Fuse::Features(clear)));
+}
+
+#[test]
+fn a_grid_refuses_an_input_that_none_of_its_cells_uses() {
+    let features = clusters(ITEMS, 4, 1.0, 1);
+    let inputs = vec![Input { fuse: vec![Fuse::Features(features.clone())], ..features.into() }];
+    let protocol = Protocol { per_class: Some(2), repeats: Some(1), ..Protocol::default() };
+    let study = Study::new(None, inputs, first_labels(ITEMS, 4, ITEMS), &protocol).unwrap();
+    assert_refused(job("classifier=ridge,sgc").evaluate(&study, None, false), &["re-ranking method"]);
+    assert_eq!(job("rerank=none,cprr").evaluate(&study, None, false).unwrap().scores.len(), 2);
 }
 
 #[test]

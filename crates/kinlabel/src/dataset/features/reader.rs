@@ -32,7 +32,7 @@ fn read_content(path: &Path, run: &Run) -> Result<FeatureFile> {
         "npz" => arrays::from_npz(&bytes::read(path)?),
         "safetensors" => arrays::from_safetensors(&bytes::read(path)?),
         "parquet" => parquet::read(path, run),
-        "csv" | "tsv" | "txt" | "xlsx" | "xls" | "ods" => table::read(path, run),
+        "csv" | "tsv" | "txt" | "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => table::read(path, run),
         _ => {
             // A mistyped folder should be reported as missing.
             std::fs::metadata(path).map_err(Error::reading(path))?;

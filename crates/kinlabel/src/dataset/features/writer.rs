@@ -49,7 +49,8 @@ pub fn write(path: &Path, ids: &[String], dimensions: usize, values: impl Read, 
         "npz" => rows.write_npz(out),
         "safetensors" => rows.write_safetensors(out),
         "parquet" => rows.write_parquet(out),
-        _ => rows.write_csv(out, csv::delimiter_for(path)),
+        "csv" | "tsv" => rows.write_csv(out, csv::delimiter_for(path)),
+        other => unreachable!("{other} is among the formats, but has no writer"),
     })
 }
 
