@@ -127,6 +127,8 @@ def test_errors_carry_the_librarys_message():
 
 def test_other_threads_run_and_ctrl_c_ends_a_job_that_would_take_hours(capsys):
     features, _, labels = clusters(3000, labelled=1000)
+    # A shell starts a background job with Ctrl-C ignored, and the test would then never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=lambda: (time.sleep(1), os.kill(os.getpid(), signal.SIGINT))).start()
     with pytest.raises(KeyboardInterrupt):
         kinlabel.classify(features, labels, preset="paper", progress=True, settings={"network.epochs": 1_000_000})

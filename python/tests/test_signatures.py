@@ -20,7 +20,7 @@ ONLY_IN_A_SHELL = {"help", "quiet", "timings", "cache-gb", "labels"}
 
 def flags(command):
     """Each flag of a command, with the values that its help lists."""
-    parts = re.split(r"^\s+(?:-\w, )?--(?=[a-z])", run(command, "--help"), flags=re.MULTILINE)[1:]
+    parts = re.split(r"^ {2,6}(?:-\w, )?--(?=[a-z])", run(command, "--help"), flags=re.MULTILINE)[1:]
     values = (re.search(r"values: ([^\]]*)\]", " ".join(part.split())) for part in parts)
     return {part.split()[0]: found and set(found[1].split(", ")) for part, found in zip(parts, values, strict=True)}
 
