@@ -1,7 +1,7 @@
 //! The weights that turn the calibration's features into a confidence.
 //!
 //! Every run starts from the six below, and corrects them by its own held-out labels. They are a logistic regression
-//! over many collections, rounded. `scripts/fit_confidence.py` fits them, and docs/method.md says on which sets.
+//! over many collections, rounded. `scripts/fit_confidence.py` fits them anew; docs/method.md compares the two.
 
 use super::cross_validation::HeldOut;
 use super::features::CalibrationFeatures;

@@ -7,6 +7,7 @@ use std::ops::Deref;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 use rayon::prelude::*;
 
 use crate::error::require;
@@ -102,7 +103,7 @@ fn decode(bytes: &::bytes::Bytes) -> ::bytes::Bytes {
 
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, reaches_the_end);
-    let encoding = detector.guess(None, Utf8Detection::Allow);
+    let encoding: &Encoding = detector.guess(None, Utf8Detection::Allow);
     let (text, _, _) = encoding.decode(bytes);
     match text {
         Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
