@@ -135,7 +135,8 @@ fn run_stage(stage: Stage) -> Vec<(String, Record)> {
         }
         Stage::FuzzyGraph => add(&"", chain.point_graph().key, adjacency(&chain.point_graph().get().unwrap())),
         Stage::Layout => {
-            let paper = settings(Preset::Paper, |_| {});
+            // The repulsion grows from nothing, so fewer epochs would hide a change to it.
+            let paper = settings(Preset::Paper, |settings| settings.project.epochs = Some(8));
             let map = workspace.chain(&paper, run).map_layout();
             add(&"", map.key, map.get().unwrap().values().into());
         }
