@@ -2,19 +2,17 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use kinlabel_embed::decode::{self, DecodeError, Picture};
-use kinlabel_embed::{
-    Backend, Batcher, Checkpoint, Cpu, DownloadProgress, EmbedParams, Executor, Input, Output, Precision, Provenance,
-    backends_agree,
-};
+use kinlabel_embed::{Backend, Batcher, Checkpoint, Cpu, EmbedParams, Executor, Input, Output, Precision, Provenance};
 use kinlabel_kernels::rows;
 use rayon::prelude::*;
 
+use super::checkpoint::{CheckpointKeys, automatic_precision, with_weights};
+use super::download::DownloadTask;
 use crate::cache::{Cache, Key, Stage};
 use crate::dataset::about::{self, About};
-use crate::formats::bytes;
 use crate::run::Task;
 use crate::{Error, Result, Run};
 
@@ -22,8 +20,6 @@ use crate::{Error, Result, Run};
 const MIN_CHUNK: usize = 256;
 /// The fewest batches in a chunk. Threads wait for each other at its end, so that must be rare.
 const MIN_BATCHES_PER_CHUNK: usize = 32;
-/// A download advances in steps of a megabyte.
-const DOWNLOAD_STEP_BYTES: u64 = 1 << 20;
 
 /// One image to embed.
 #[derive(Clone, Copy, Debug)]
@@ -53,15 +49,6 @@ pub struct Embedder {
     cache: Cache,
     /// Names all that an image's features depend on, besides the image.
     key: Key,
-}
-
-/// The cache keys of a checkpoint.
-#[derive(Clone, Copy)]
-struct CheckpointKeys {
-    /// The hash of the weights file.
-    weights: Key,
-    /// Names the weights together with the configuration and the preprocessing.
-    backbone: Key,
 }
 
 /// An image that missed the cache, after decoding.
@@ -252,41 +239,6 @@ impl Embedder {
     }
 }
 
-impl CheckpointKeys {
-    fn new(checkpoint: &Checkpoint, cache: &Cache, run: &Run) -> Result<Self> {
-        let path = checkpoint.weights_path();
-        let weights = cache.content_key(path, run).map_err(Error::reading(path))?;
-        let backbone = Key::of_data(&(weights, checkpoint.config().to_string(), checkpoint.preprocessing()));
-        Ok(Self { weights, backbone })
-    }
-}
-
-/// The precision that was measured for this checkpoint, or else `int16` if a trial finds that it agrees with `f32`.
-fn automatic_precision(
-    checkpoint: &Checkpoint,
-    keys: CheckpointKeys,
-    own_kernels: bool,
-    cache: &Cache,
-    run: &Run,
-) -> Result<Precision> {
-    if let Some(measured) = Precision::measured_for(&keys.weights.hex()) {
-        return Ok(measured);
-    }
-    let exact = Cpu::new(Precision::F32, own_kernels);
-    let fast = Cpu::new(Precision::Int16, own_kernels);
-    let probe = || with_weights(checkpoint, |weights| backends_agree(checkpoint, weights, &exact, &fast));
-    let key = Key::new(Stage::Embedding, &("probe", keys.backbone, fast.arithmetic().other_layers));
-    let agrees = cache.get_or(key, run, || run.install(probe))?;
-    Ok(if agrees { Precision::Int16 } else { Precision::F32 })
-}
-
-/// Maps the weights file for as long as `work` runs, and names that file in its errors.
-fn with_weights<T>(checkpoint: &Checkpoint, work: impl FnOnce(&[u8]) -> kinlabel_embed::Result<T>) -> Result<T> {
-    let path = checkpoint.weights_path();
-    let weights = bytes::read(path)?;
-    work(&weights).map_err(|error| Error::from(error).in_file(path))
-}
-
 /// The features in a backbone's output, unless they would break the stages that follow.
 fn to_embedding(output: &Output) -> Embedding {
     let features = output.row(0).to_vec();
@@ -312,56 +264,10 @@ impl From<kinlabel_embed::Error> for Error {
     }
 }
 
-/// Shows the download of each large file as a task of the run.
-struct DownloadTask {
-    run: Run,
-    current: Mutex<Option<Download>>,
-}
-
-struct Download {
-    task: Task,
-    steps_shown: u64,
-}
-
-impl DownloadTask {
-    fn new(run: &Run) -> Self {
-        Self { run: run.clone(), current: Mutex::default() }
-    }
-
-    fn current(&self) -> MutexGuard<'_, Option<Download>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl DownloadProgress for DownloadTask {
-    fn started(&self, total_bytes: u64) {
-        // Tasks nest, so an earlier one must end before the next begins.
-        self.finished();
-        let steps = total_bytes / DOWNLOAD_STEP_BYTES;
-        if steps > 0 {
-            *self.current() = Some(Download { task: self.run.task("download", steps as usize), steps_shown: 0 });
-        }
-    }
-
-    fn reached(&self, bytes: u64) {
-        let steps = bytes / DOWNLOAD_STEP_BYTES;
-        if let Some(download) = self.current().as_mut()
-            && steps > download.steps_shown
-        {
-            // The client cannot be stopped from here; a cancelled run ends at its next step.
-            let _ = download.task.advance((steps - download.steps_shown) as usize);
-            download.steps_shown = steps;
-        }
-    }
-
-    fn finished(&self) {
-        *self.current() = None;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::num::NonZeroUsize;
+    use std::sync::Mutex;
 
     use kinlabel_embed::Arithmetic;
     use kinlabel_embed::program::Program;

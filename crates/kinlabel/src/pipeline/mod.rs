@@ -4,6 +4,8 @@
 //! through the cache. A [`Learner`] takes what it needs from the chain, and makes every fit.
 
 mod chain;
+mod checkpoint;
+mod download;
 mod embedder;
 mod embedding;
 mod graph_chain;

@@ -1,0 +1,54 @@
+//! What a run must know of a checkpoint before it embeds: its cache keys, its weights and its precision.
+
+use kinlabel_embed::{Backend, Checkpoint, Cpu, Precision, backends_agree};
+
+use crate::cache::{Cache, Key, Stage};
+use crate::formats::bytes;
+use crate::{Error, Result, Run};
+
+/// The cache keys of a checkpoint.
+#[derive(Clone, Copy)]
+pub(super) struct CheckpointKeys {
+    /// The hash of the weights file.
+    pub weights: Key,
+    /// Names the weights together with the configuration and the preprocessing.
+    pub backbone: Key,
+}
+
+impl CheckpointKeys {
+    pub fn new(checkpoint: &Checkpoint, cache: &Cache, run: &Run) -> Result<Self> {
+        let path = checkpoint.weights_path();
+        let weights = cache.content_key(path, run).map_err(Error::reading(path))?;
+        let backbone = Key::of_data(&(weights, checkpoint.config().to_string(), checkpoint.preprocessing()));
+        Ok(Self { weights, backbone })
+    }
+}
+
+/// The precision that was measured for this checkpoint, or else `int16` if a trial finds that it agrees with `f32`.
+pub(super) fn automatic_precision(
+    checkpoint: &Checkpoint,
+    keys: CheckpointKeys,
+    own_kernels: bool,
+    cache: &Cache,
+    run: &Run,
+) -> Result<Precision> {
+    if let Some(measured) = Precision::measured_for(&keys.weights.hex()) {
+        return Ok(measured);
+    }
+    let exact = Cpu::new(Precision::F32, own_kernels);
+    let fast = Cpu::new(Precision::Int16, own_kernels);
+    let probe = || with_weights(checkpoint, |weights| backends_agree(checkpoint, weights, &exact, &fast));
+    let key = Key::new(Stage::Embedding, &("probe", keys.backbone, fast.arithmetic().other_layers));
+    let agrees = cache.get_or(key, run, || run.install(probe))?;
+    Ok(if agrees { Precision::Int16 } else { Precision::F32 })
+}
+
+/// Maps the weights file for as long as `work` runs, and names that file in its errors.
+pub(super) fn with_weights<T>(
+    checkpoint: &Checkpoint,
+    work: impl FnOnce(&[u8]) -> kinlabel_embed::Result<T>,
+) -> Result<T> {
+    let path = checkpoint.weights_path();
+    let weights = bytes::read(path)?;
+    work(&weights).map_err(|error| Error::from(error).in_file(path))
+}
