@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use kinlabel::Observer;
+use kinlabel::{Observer, Understood};
 
 /// Draws no bars unless standard error is a terminal.
 #[derive(Default)]
@@ -53,6 +53,10 @@ impl Observer for Progress {
         if self.timings {
             self.say(format!("time: {} {:.4} s", bar.message(), bar.elapsed().as_secs_f64()));
         }
+    }
+
+    fn understood(&self, input: &Understood) {
+        self.say(input.to_string());
     }
 
     fn notice(&self, message: &str) {

@@ -40,6 +40,7 @@ mod review;
 mod run;
 mod suggest;
 mod umap;
+mod understood;
 
 pub use cache::{Cache, CacheUsage};
 pub use confidence::{ClassEstimate, Estimate};
@@ -62,6 +63,7 @@ pub use model::Model;
 pub use pipeline::{Embedder, Embedding, Image};
 pub use review::Answer;
 pub use run::{Observer, Run};
+pub use understood::{ColumnUse, Understood};
 
 /// The parts of [`Settings`].
 pub mod settings {

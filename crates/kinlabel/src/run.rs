@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::error::check_range;
+use crate::understood::Understood;
 use crate::{Error, Result};
 
 const MOST_THREADS: usize = 1024;
@@ -17,6 +18,8 @@ pub trait Observer: Send + Sync {
     fn advanced(&self, _steps: u64) {}
     /// The task is over, whether or not it succeeded.
     fn finished(&self) {}
+    /// An input has been read in this way.
+    fn understood(&self, _input: &Understood) {}
     /// Something that the user should know, such as a setting that had to shrink.
     fn notice(&self, _message: &str) {}
     /// Return `true` to end the run with [`Error::Cancelled`].
@@ -39,6 +42,7 @@ pub struct Run {
 
 #[derive(Default)]
 struct Log {
+    inputs: Vec<Understood>,
     notices: Vec<String>,
     seconds: Vec<(&'static str, f64)>,
 }
@@ -66,8 +70,12 @@ impl Run {
         Self { observer, ..self }
     }
 
+    /// How each input so far was read.
+    pub(crate) fn inputs(&self) -> Vec<Understood> {
+        self.log().inputs.clone()
+    }
+
     /// Every notice so far, each once.
-    /// Tells the observer, unless it has been told the same before.
     pub(crate) fn notices(&self) -> Vec<String> {
         self.log().notices.clone()
     }
@@ -103,6 +111,15 @@ impl Run {
         if !log.notices.contains(&message) {
             self.observer.notice(&message);
             log.notices.push(message);
+        }
+    }
+
+    /// Tells the observer how an input was read, unless it has been told the same before.
+    pub(crate) fn understood(&self, input: Understood) {
+        let mut log = self.log();
+        if !log.inputs.contains(&input) {
+            self.observer.understood(&input);
+            log.inputs.push(input);
         }
     }
 

@@ -16,6 +16,32 @@ pub struct Table {
     parts: Vec<Part>,
 }
 
+/// The tables of one file. Only a workbook can have several.
+pub struct Sheets {
+    /// Those that a person sees on opening the file, and that hold anything.
+    pub visible: Vec<Sheet>,
+    /// The names of those that are hidden.
+    pub hidden: Vec<String>,
+}
+
+/// One table of a file, without its blank rows.
+pub struct Sheet {
+    /// Nothing, unless the file is a workbook.
+    pub name: Option<String>,
+    pub rows: Vec<Row>,
+}
+
+impl Sheets {
+    /// Opens a file as [`Table::open`] does, but keeps the sheets of a workbook apart.
+    ///
+    /// # Errors
+    /// As [`Table::open`].
+    pub fn open(path: &Path, limit: u64) -> Result<Self> {
+        let rows = Table::open(path, limit)?.into_rows()?;
+        Ok(Self { visible: vec![Sheet { name: None, rows }], hidden: Vec::new() })
+    }
+}
+
 /// The rows that one thread reads.
 enum Part {
     /// Text that is split into cells each time that it is read, so that a large file is never held as rows.

@@ -12,7 +12,7 @@ use crate::confidence::{ClassEstimate, Estimate};
 use crate::data::{Predictions, Status};
 use crate::error::first_few;
 use crate::formats::bytes;
-use crate::{Result, Run};
+use crate::{Result, Run, Understood};
 
 const VERSION: u32 = 1;
 /// Weak classes, and suspect labels, that the closing summary names.
@@ -25,6 +25,8 @@ const STEPS_PER_SECOND: f64 = 1e4;
 pub struct Summary {
     /// The version of this format.
     pub version: u32,
+    /// How each file or folder was read.
+    pub inputs: Vec<Understood>,
     /// The number of items, and of those with each status.
     pub counts: Counts,
     /// The same for each class.
@@ -130,8 +132,9 @@ impl Summary {
         }
     }
 
-    /// Takes the notices and times of the run so far.
+    /// Takes the inputs, notices and times of the run so far.
     pub(crate) fn take_log(&mut self, run: &Run) {
+        self.inputs = run.inputs();
         self.notices = run.notices();
         let rounded = |seconds: f64| (seconds * STEPS_PER_SECOND).round() / STEPS_PER_SECOND;
         self.seconds = run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), rounded(seconds))).collect();
