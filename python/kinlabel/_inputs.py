@@ -25,6 +25,10 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 
+def cells(column: Any) -> list[str | None]:
+    return [None if is_missing(cell) else str(cell) for cell in column]
+
+
 def check_order(value: Any, ids: list[str] | None, what: str) -> None:
     """Rows are taken in their order, so a pandas index that says otherwise is refused."""
     if not _arrays.is_pandas(value, "DataFrame", "Series"):
@@ -54,9 +58,9 @@ def _fused(source: Any, ids: list[str] | None) -> Any:
 
 def _columns(columns: Any, ids: list[str] | None) -> list[tuple[str, list[str | None]]]:
     named = []
-    for name, cells in () if columns is None else columns.items():
-        check_order(cells, ids, f"the column {name!r}")
-        named.append((str(name), [None if is_missing(cell) else str(cell) for cell in cells]))
+    for name, column in () if columns is None else columns.items():
+        check_order(column, ids, f"the column {name!r}")
+        named.append((str(name), cells(column)))
     return named
 
 
@@ -71,6 +75,7 @@ def input_fields(arguments: Fields) -> Fields:
         raise ValueError("ids are a file for a features file, and a sequence for an array")
     ids = None if files or given_ids is None else [str(one) for one in given_ids]
 
+    columns = arguments.get("columns")
     lists = arguments.get("lists")
     if lists is not None and not is_path(lists):
         lists = _arrays.ranked_lists(lists)
@@ -82,7 +87,8 @@ def input_fields(arguments: Fields) -> Fields:
         "ids": ids,
         "paths": files,
         "ids_file": given_ids if files else None,
-        "columns": _columns(arguments.get("columns"), ids),
+        "columns": [] if is_path(columns) else _columns(columns, ids),
+        "columns_file": columns if is_path(columns) else None,
         "views": [_view(view, ids) for view in _several(arguments.get("views"))],
         "lists": lists,
         "edges": edges,

@@ -38,7 +38,7 @@ def classify(
     export_folders: Path | None = None,
     report: bool = True,
     ids: Path | Iterable[Any] | None = None,
-    columns: Mapping[str, Iterable[Any]] | None = None,
+    columns: Path | Mapping[str, Iterable[Any]] | None = None,
     views: Any = None,
     lists: Path | ArrayLike | None = None,
     edges: Any = None,
@@ -46,6 +46,9 @@ def classify(
     classes: Iterable[Any] | None = None,
     prior: ArrayLike | None = None,
     labels_from_folders: bool = False,
+    folder_level: int | None = None,
+    ignore_missing: bool = False,
+    ignore_conflicts: bool = False,
     id_column: str | int | None = None,
     label_column: str | int | None = None,
     exact_labels: bool = False,
@@ -82,7 +85,8 @@ def classify(
         labels: A file; a dict, Series or DataFrame of ids and labels; or each item's label, with None or -1 for none.
         out: A folder to write the command's files to.
         ids: The ids of an array's rows, or a file with those of a features file.
-        columns: Further columns of the items, by name. They are carried into the predictions as text.
+        columns: Further columns of the items, by name, or a file of them with their ids, as for the command's
+            `--items`. They are carried into the predictions as text.
         views: Further features of the same items, as a list of arrays or files.
         lists: Ranked lists to start from: a file, or an array such as `rank` returns.
         edges: A graph to start from: a file, a `Graph`, a SciPy sparse matrix or an `edge_index`.
@@ -92,7 +96,7 @@ def classify(
         prior: A probability for each item and each of `classes`, from some other source than the labels.
         settings: Any setting by its path, such as `{"network.epochs": 100}`.
         cache_dir: A folder for the cache, or False for none. By default, only work on files is cached.
-        progress: Whether progress and notices are written to standard error.
+        progress: Whether progress, notices and what was understood of the inputs are written to standard error.
     """
     arguments = dict(locals())
     source = input_fields(arguments)
@@ -110,7 +114,7 @@ def suggest(
     random: bool = False,
     out: Path | None = None,
     ids: Path | Iterable[Any] | None = None,
-    columns: Mapping[str, Iterable[Any]] | None = None,
+    columns: Path | Mapping[str, Iterable[Any]] | None = None,
     views: Any = None,
     lists: Path | ArrayLike | None = None,
     edges: Any = None,
@@ -118,6 +122,9 @@ def suggest(
     classes: Iterable[Any] | None = None,
     prior: ArrayLike | None = None,
     labels_from_folders: bool = False,
+    folder_level: int | None = None,
+    ignore_missing: bool = False,
+    ignore_conflicts: bool = False,
     id_column: str | int | None = None,
     label_column: str | int | None = None,
     exact_labels: bool = False,
@@ -168,7 +175,7 @@ def evaluate(
     per_class: int | None = None,
     group_column: str | None = None,
     ids: Path | Iterable[Any] | None = None,
-    columns: Mapping[str, Iterable[Any]] | None = None,
+    columns: Path | Mapping[str, Iterable[Any]] | None = None,
     views: Any = None,
     lists: Path | ArrayLike | None = None,
     edges: Any = None,
@@ -176,6 +183,9 @@ def evaluate(
     classes: Iterable[Any] | None = None,
     prior: ArrayLike | None = None,
     labels_from_folders: bool = False,
+    folder_level: int | None = None,
+    ignore_missing: bool = False,
+    ignore_conflicts: bool = False,
     id_column: str | int | None = None,
     label_column: str | int | None = None,
     exact_labels: bool = False,

@@ -41,21 +41,25 @@ def _by_position(labels: Any) -> tuple[Fields, Values]:
     return {"by_position": names}, values
 
 
-def _by_id(ids: Any, labels: Any, statuses: Any = None) -> tuple[Fields, Values]:
+def _by_id(ids: Any, labels: Any) -> tuple[Fields, Values]:
     names, values = texts(list(labels))
-    fields: Fields = {"by_id": [(str(one), name) for one, name in zip(ids, names, strict=True) if name is not None]}
-    if statuses is not None:
-        fields["statuses"] = [str(status) for status, name in zip(statuses, names, strict=True) if name is not None]
-    return fields, values
+    return {"by_id": [(str(one), name) for one, name in zip(ids, names, strict=True) if name is not None]}, values
 
 
 def _from_frame(frame: Any, id_column: Any, label_column: Any) -> tuple[Fields, Values]:
-    label_column = label_column or "label"
-    if label_column not in frame or (id_column and id_column not in frame):
+    """The library finds the ids and any statuses, as in a file. The index is one more column."""
+    label_column = "label" if label_column is None else label_column
+    if label_column not in frame or (id_column is not None and id_column not in frame):
         raise ValueError(f"the labels have the columns {list(frame.columns)}; name two with id_column and label_column")
-    fields, values = _by_id(frame.get(id_column or "id", frame.index), frame[label_column], frame.get("status"))
-    # They are used up: the library would look for them in a file.
-    return fields | {"id_column": None, "label_column": None}, values
+    names, values = texts(frame[label_column])
+    table = [(str(label_column), names)]
+    if "id" not in frame and id_column is None:
+        table.append(("id", _inputs.cells(frame.index)))
+    for name, column in frame.items():
+        holds_text = any(isinstance(cell, str | os.PathLike) for cell in column.dropna().head(1))
+        if name != label_column and (holds_text or name in ("id", id_column)):
+            table.append((str(name), _inputs.cells(column)))
+    return {"table": table, "label_column": str(label_column)}, values
 
 
 def _from_series(series: Any, items: Fields) -> tuple[Fields, Values]:
@@ -105,9 +109,12 @@ def label_fields(arguments: Fields, items: Fields) -> tuple[Fields, Values]:
     fields = {
         "files": [],
         "by_id": [],
-        "statuses": None,
+        "table": [],
         "by_position": None,
         "from_folders": arguments["labels_from_folders"],
+        "folder_level": arguments["folder_level"],
+        "ignore_missing": arguments["ignore_missing"],
+        "ignore_conflicts": arguments["ignore_conflicts"],
         "exact": arguments["exact_labels"],
         "rows": arguments["label_rows"],
     }

@@ -139,7 +139,7 @@ class Model:
         probabilities: bool = False,
         export_folders: Path | None = None,
         ids: Path | Iterable[Any] | None = None,
-        columns: Mapping[str, Iterable[Any]] | None = None,
+        columns: Path | Mapping[str, Iterable[Any]] | None = None,
         views: Any = None,
         preset: Preset | None = None,
         config: Path | None = None,

@@ -1,5 +1,6 @@
 //! The dictionaries that the package's Python code builds, as the library's values.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use kinlabel::settings::parse_choice;
@@ -11,6 +12,13 @@ use crate::errors::raise;
 
 /// A value whose arrays are borrowed. Calling it checks them, which needs no GIL.
 pub type Pending<'a, T> = Box<dyn FnOnce() -> Result<T> + Send + 'a>;
+
+/// A column's name and its cells.
+type NamedCells = (String, Vec<Option<String>>);
+
+fn column((name, cells): NamedCells) -> Column {
+    Column { name, cells }
+}
 
 #[derive(FromPyObject)]
 enum FileOr<T> {
@@ -67,7 +75,8 @@ pub struct InputFields<'py> {
     ids: Option<Vec<String>>,
     paths: Vec<PathBuf>,
     ids_file: Option<PathBuf>,
-    columns: Vec<(String, Vec<Option<String>>)>,
+    columns: Vec<NamedCells>,
+    columns_file: Option<PathBuf>,
     views: Vec<FileOr<Floats<'py>>>,
     lists: Option<FileOr<Lists<'py>>>,
     edges: Option<FileOr<GraphArrays<'py>>>,
@@ -76,7 +85,7 @@ pub struct InputFields<'py> {
 
 impl InputFields<'_> {
     pub fn pending(&self) -> PyResult<Pending<'_, Input<'_>>> {
-        let Self { ids, paths, ids_file, columns, .. } = self;
+        let Self { ids, paths, ids_file, columns, columns_file, .. } = self;
         let array = self.array.as_ref().map(Matrix::of).transpose()?;
         let views: Vec<_> = self.views.iter().map(|view| view.pending(features)).collect::<PyResult<_>>()?;
         let lists = self.lists.as_ref().map(|given| given.pending(lists)).transpose()?;
@@ -89,7 +98,8 @@ impl InputFields<'_> {
                     None => ItemsFrom::Paths(paths.clone()),
                 },
                 ids: ids_file.clone(),
-                columns: columns.iter().cloned().map(|(name, cells)| Column { name, cells }).collect(),
+                columns: columns.iter().cloned().map(column).collect(),
+                columns_file: columns_file.clone(),
                 views: views.into_iter().map(|check| check()).collect::<Result<_>>()?,
                 lists: lists.map(|check| check()).transpose()?,
                 edges: edges.map(|check| check()).transpose()?,
@@ -119,9 +129,12 @@ fn graph<'a>(arrays: &'a GraphArrays) -> PyResult<Pending<'a, kinlabel::Graph>> 
 pub struct LabelFields<'py> {
     files: Vec<PathBuf>,
     by_id: Vec<(String, String)>,
-    statuses: Option<Vec<String>>,
+    table: Vec<NamedCells>,
     by_position: Option<Vec<Option<String>>>,
     from_folders: bool,
+    folder_level: Option<NonZeroUsize>,
+    ignore_missing: bool,
+    ignore_conflicts: bool,
     id_column: Option<String>,
     label_column: Option<String>,
     exact: bool,
@@ -139,9 +152,12 @@ impl LabelFields<'_> {
             rows: self.rows.map(|rows| parse_choice("label_rows", &rows)).transpose().map_err(raise)?,
             files: self.files,
             by_id: self.by_id,
-            statuses: self.statuses,
+            table: self.table.into_iter().map(column).collect(),
             by_position: self.by_position,
             from_folders: self.from_folders,
+            folder_level: self.folder_level,
+            ignore_missing: self.ignore_missing,
+            ignore_conflicts: self.ignore_conflicts,
             id_column: self.id_column,
             label_column: self.label_column,
             exact: self.exact,

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use kinlabel::Observer;
+use kinlabel::{Observer, Understood};
 use pyo3::prelude::*;
 
 /// Each line is padded to this width, so that it hides the one before.
@@ -19,8 +19,8 @@ pub struct Watcher {
 #[derive(Default)]
 struct State {
     open_tasks: Vec<Task>,
-    /// Those that are not yet shown.
-    notices: Vec<String>,
+    /// What was understood and noticed, and is not yet shown.
+    lines: Vec<String>,
 }
 
 struct Task {
@@ -52,15 +52,14 @@ impl Watcher {
         self.is_cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// Writes the new notices, and the latest task over the line before. Only the caller's thread does this.
+    /// Writes the new lines, and the latest task over the line before. Only the caller's thread does this.
     pub fn show(&self, py: Python) -> PyResult<()> {
         let Some(stream) = &self.stream else { return Ok(()) };
         let mut state = self.state();
-        let as_line = |notice: String| format!("\r{:WIDTH$}\n", format!("note: {notice}"));
-        let notices: String = state.notices.drain(..).map(as_line).collect();
+        let lines: String = state.lines.drain(..).map(|line| format!("\r{line:WIDTH$}\n")).collect();
         let task = state.open_tasks.last().map(Task::describe).unwrap_or_default();
         drop(state);
-        stream.call_method1(py, "write", (format!("{notices}\r{task:WIDTH$}\r"),))?;
+        stream.call_method1(py, "write", (format!("{lines}\r{task:WIDTH$}\r"),))?;
         Ok(())
     }
 
@@ -84,8 +83,12 @@ impl Observer for Watcher {
         self.state().open_tasks.pop();
     }
 
+    fn understood(&self, input: &Understood) {
+        self.state().lines.extend(input.to_string().lines().map(String::from));
+    }
+
     fn notice(&self, message: &str) {
-        self.state().notices.push(message.into());
+        self.state().lines.push(format!("note: {message}"));
     }
 
     fn cancelled(&self) -> bool {

@@ -114,11 +114,13 @@ impl Run {
         }
     }
 
-    /// Tells the observer how an input was read, unless it has been told the same before.
+    /// Tells the observer how an input was read, unless this is part of a task or it has been told the same before.
     pub(crate) fn understood(&self, input: Understood) {
         let mut log = self.log();
         if !log.inputs.contains(&input) {
-            self.observer.understood(&input);
+            if self.shows_progress {
+                self.observer.understood(&input);
+            }
             log.inputs.push(input);
         }
     }

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{Destination, Model, Result};
 
-use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
+use crate::flags::{ColumnFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 
 #[derive(Args)]
 pub struct Classify {
     #[command(flatten)]
     items: ItemFlags,
+    #[command(flatten)]
+    columns: ColumnFlags,
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
@@ -27,7 +29,7 @@ pub struct Classify {
 impl Classify {
     pub fn run(self) -> Result<String> {
         let out = Destination { report: !self.no_report, ..self.results.into() };
-        let input = self.supplies.add_to(self.items);
+        let input = self.supplies.add_to(self.columns.add_to(self.items));
         let summary = self.job.job()?.classify(&input, &self.labels.into(), Some(&out))?.summary;
         let page = if out.report { "; open report.html there to look at them" } else { "" };
         Ok(format!("{summary}Results are in {}{page}\n", out.folder.display()))
@@ -41,6 +43,8 @@ pub struct Predict {
     #[command(flatten)]
     items: ItemFlags,
     #[command(flatten)]
+    columns: ColumnFlags,
+    #[command(flatten)]
     results: ResultFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
@@ -50,7 +54,8 @@ impl Predict {
     pub fn run(self) -> Result<String> {
         let out = self.results.into();
         let model = Model::load(&self.model)?;
-        let (_, summary) = self.job.job()?.predict(&model, &self.items.into(), Some(&out))?;
+        let input = self.columns.add_to(self.items);
+        let (_, summary) = self.job.job()?.predict(&model, &input, Some(&out))?;
         Ok(format!("{summary}Results are in {}\n", out.folder.display()))
     }
 }

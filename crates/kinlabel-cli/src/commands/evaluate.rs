@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{Input, Protocol, Result, Study};
 
-use crate::flags::{JobFlags, LabelFlags, SupplyFlags, USUAL_OUT};
+use crate::flags::{ColumnFlags, JobFlags, LabelFlags, SupplyFlags, USUAL_OUT};
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -15,8 +15,10 @@ pub struct Evaluate {
     /// The ids of the features files' rows, one to a line
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
+    #[command(flatten)]
+    columns: ColumnFlags,
     /// Data sets with their labels, and grids of settings, as TOML
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "LabelFlags", "SupplyFlags"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "ColumnFlags", "LabelFlags", "SupplyFlags"])]
     study: Option<PathBuf>,
     /// The folder for the results
     #[arg(long, short, value_name = "DIR", default_value = USUAL_OUT)]
@@ -33,7 +35,7 @@ pub struct Evaluate {
     /// In place of folds, this many random labels of each class
     #[arg(long, value_name = "N", help_heading = "Protocol")]
     per_class: Option<usize>,
-    /// Items that agree in this column of the labels stay in one fold
+    /// Items that agree in this column of --items or of the labels stay in one fold
     #[arg(long, value_name = "COLUMN", help_heading = "Protocol")]
     group_column: Option<String>,
     #[command(flatten)]
@@ -46,7 +48,8 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self) -> Result<String> {
-        let input = |path| self.supplies.add_to(Input { ids: self.ids.clone(), ..Input::path(path) });
+        let items = |path| Input { ids: self.ids.clone(), ..Input::path(path) };
+        let input = |path| self.supplies.add_to(self.columns.add_to(items(path)));
         let inputs = self.inputs.iter().map(input).collect();
         let protocol = Protocol {
             folds: self.folds,

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::Result;
 
-use crate::flags::{ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
+use crate::flags::{ColumnFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 use crate::server;
 
 #[derive(Args)]
 pub struct Suggest {
     #[command(flatten)]
     items: ItemFlags,
+    #[command(flatten)]
+    columns: ColumnFlags,
     /// How many items to list
     #[arg(long, short = 'n', value_name = "N")]
     count: usize,
@@ -31,7 +33,7 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn run(self) -> Result<String> {
-        let input = self.supplies.add_to(self.items);
+        let input = self.supplies.add_to(self.columns.add_to(self.items));
         let items = self.job.job()?.suggest(&input, &self.labels.into(), self.count, self.random, Some(&self.out))?;
         Ok(format!(
             "Wrote {} items to {}; fill in its label column and pass it as --labels\n",
@@ -46,6 +48,8 @@ impl Suggest {
 pub struct Review {
     #[command(flatten)]
     items: ItemFlags,
+    #[command(flatten)]
+    columns: ColumnFlags,
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]
     port: Option<u16>,
@@ -62,7 +66,7 @@ pub struct Review {
 impl Review {
     pub fn run(self) -> Result<String> {
         let listener = server::listen(self.port.unwrap_or(0))?;
-        let input = self.supplies.add_to(self.items);
+        let input = self.supplies.add_to(self.columns.add_to(self.items));
         let review = self.job.job()?.review(input, &self.labels.into(), self.results.into())?;
         server::serve(listener, review)?;
         Ok(String::new())

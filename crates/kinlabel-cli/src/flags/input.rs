@@ -22,6 +22,19 @@ impl From<ItemFlags> for Input<'_> {
 }
 
 #[derive(Args)]
+pub struct ColumnFlags {
+    /// A table of ids and any other columns, such as site and time; they are carried into the predictions
+    #[arg(long = "items", value_name = "FILE")]
+    columns_file: Option<PathBuf>,
+}
+
+impl ColumnFlags {
+    pub fn add_to(&self, items: impl Into<Input<'static>>) -> Input<'static> {
+        Input { columns_file: self.columns_file.clone(), ..items.into() }
+    }
+}
+
+#[derive(Args)]
 pub struct SupplyFlags {
     /// Start from these ranked lists (.npy or UDLF text)
     #[arg(long, value_name = "FILE", help_heading = "Method")]

@@ -1,5 +1,6 @@
 //! The flags that say where the labels are.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -9,22 +10,31 @@ use super::choice::choice;
 
 #[derive(Args)]
 pub struct LabelFlags {
-    /// A table with an id column and a label column; repeatable
+    /// A table of ids and labels (CSV, a workbook, Parquet, JSON, JSON Lines, COCO or Label Studio); repeatable
     #[arg(long, value_name = "FILE", help_heading = "Labels")]
     labels: Vec<PathBuf>,
-    /// Take each image's first folder as its class; loose images and the folder `unlabelled` have none
+    /// Take the images' folders as their classes; loose images and the folder `unlabelled` have none
     #[arg(long, help_heading = "Labels")]
     labels_from_folders: bool,
+    /// Which of an image's folders is its class, from 1 [default: the first below any train, val and test]
+    #[arg(long, value_name = "N", help_heading = "Labels")]
+    folder_level: Option<NonZeroUsize>,
+    /// Pass over labels whose ids match no item
+    #[arg(long, help_heading = "Labels")]
+    ignore_missing: bool,
+    /// Pass over items with several labels, and ids that fit several items
+    #[arg(long, help_heading = "Labels")]
+    ignore_conflicts: bool,
     /// The id column, by name or by number from 1
     #[arg(long, value_name = "COLUMN", help_heading = "Labels")]
     id_column: Option<String>,
     /// The label column, by name or by number from 1
     #[arg(long, value_name = "COLUMN", help_heading = "Labels")]
     label_column: Option<String>,
-    /// Keep labels apart that differ only in case or spacing
+    /// Take every label as it is written: NA and -1 are classes, and Rose is not rose
     #[arg(long, help_heading = "Labels")]
     exact_labels: bool,
-    /// Which rows of an earlier predictions.csv count as labels
+    /// Which rows count as labels, in an earlier predictions.csv or another table with guesses
     #[arg(long, value_name = "ROWS", value_parser = choice::<LabelRows>(), help_heading = "Labels")]
     label_rows: Option<LabelRows>,
 }
@@ -34,6 +44,9 @@ impl From<LabelFlags> for LabelSource {
         Self {
             files: flags.labels,
             from_folders: flags.labels_from_folders,
+            folder_level: flags.folder_level,
+            ignore_missing: flags.ignore_missing,
+            ignore_conflicts: flags.ignore_conflicts,
             id_column: flags.id_column,
             label_column: flags.label_column,
             exact: flags.exact_labels,

@@ -8,7 +8,7 @@ mod options;
 mod results;
 
 pub use self::choice::choice;
-pub use self::input::{ItemFlags, SupplyFlags};
+pub use self::input::{ColumnFlags, ItemFlags, SupplyFlags};
 pub use self::job::{CacheFlags, JobFlags};
 pub use self::labels::LabelFlags;
 pub use self::options::Runs;

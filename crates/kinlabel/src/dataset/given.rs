@@ -22,7 +22,7 @@ impl Given {
 
     /// Reads the labels, with their cells in some other `column`.
     pub fn read_with(source: &LabelSource, items: &Items, column: Option<&str>, run: &Run) -> Result<Self> {
-        Self::new(source.read(&items.ids, &items.aliases, column, run)?, source)
+        Self::new(source.read(items, column, run)?, source)
     }
 
     /// Takes the `annotations` that were read from `source`.

@@ -42,6 +42,8 @@ pub struct Input<'a> {
     pub ids: Option<PathBuf>,
     /// Further columns of the table of items. They are carried into the predictions.
     pub columns: Vec<Column>,
+    /// A table of ids and more such columns. Its ids are matched as those of labels are.
+    pub columns_file: Option<PathBuf>,
     /// Further features of the same items, such as another backbone's. All views count alike.
     pub views: Vec<Supplied<Features<'a>>>,
     /// Ranked lists to use in place of our own.
@@ -68,7 +70,8 @@ impl Input<'_> {
 
     /// Whether it is one path with nothing beside it.
     pub(crate) fn is_one_path(&self) -> bool {
-        let is_bare = self.ids.is_none() && self.columns.is_empty() && self.views.is_empty();
+        let has_columns = !self.columns.is_empty() || self.columns_file.is_some();
+        let is_bare = self.ids.is_none() && !has_columns && self.views.is_empty();
         self.paths().len() == 1 && is_bare && self.graph_options().is_empty()
     }
 
@@ -76,6 +79,7 @@ impl Input<'_> {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let mut files = self.paths().to_vec();
         files.extend(self.ids.clone());
+        files.extend(self.columns_file.clone());
         files.extend(self.views.iter().filter_map(Supplied::file));
         files.extend(self.lists.as_ref().and_then(Supplied::file));
         files.extend(self.edges.as_ref().and_then(Supplied::file));
@@ -106,7 +110,16 @@ impl<T> Supplied<T> {
 
 impl<'a> From<ItemsFrom<'a>> for Input<'a> {
     fn from(items: ItemsFrom<'a>) -> Self {
-        Self { items, ids: None, columns: Vec::new(), views: Vec::new(), lists: None, edges: None, fuse: Vec::new() }
+        Self {
+            items,
+            ids: None,
+            columns: Vec::new(),
+            columns_file: None,
+            views: Vec::new(),
+            lists: None,
+            edges: None,
+            fuse: Vec::new(),
+        }
     }
 }
 

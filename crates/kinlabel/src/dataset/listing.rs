@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::folder::{self, ImageFolder};
 use super::input::{Input, ItemsFrom};
+use super::labels::item_table;
 use super::{ids, shards};
 use crate::data::{Column, Embedded, Features, Items, Predictions, Source, Views};
 use crate::error::{invalid, require};
@@ -27,8 +28,12 @@ impl<'a> Listing<'a> {
             ItemsFrom::Array(features, ids) => Self::of_array(features, ids.as_deref())?,
             ItemsFrom::Paths(paths) => Self::of_paths(paths, input.ids.as_deref(), run)?,
         };
-        check_columns(&input.columns, listing.items.len())?;
-        listing.items.columns.clone_from(&input.columns);
+        let mut columns = input.columns.clone();
+        if let Some(path) = &input.columns_file {
+            columns.extend(item_table::read(path, &listing.items, run)?);
+        }
+        check_columns(&columns, listing.items.len())?;
+        listing.items.columns = columns;
         Ok(listing)
     }
 

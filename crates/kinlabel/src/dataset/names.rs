@@ -36,6 +36,7 @@ pub const IDS: Names = Names {
         "files",
         "filename",
         "filepath",
+        "fname",
         "image",
         "images",
         "imageid",
@@ -55,8 +56,71 @@ pub const ARCHIVE_IDS: Names = Names { comparison: Comparison::Exact, names: &["
 /// Columns of labels.
 pub const LABELS: Names = Names {
     comparison: Comparison::Normalized,
-    names: &["label", "labels", "class", "classes", "classname", "species", "category", "target", "tag"],
+    names: &[
+        "label",
+        "labels",
+        "class",
+        "classes",
+        "classname",
+        "species",
+        "category",
+        "target",
+        "tag",
+        "scientificname",
+        "objectannotationcategory",
+    ],
 };
+/// Columns of labels, in a table that has none of [`LABELS`].
+pub const LESS_USUAL_LABELS: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &[
+        "choice",
+        "annotation",
+        "taxon",
+        "commonname",
+        "vernacularname",
+        "speciesname",
+        "labelname",
+        "categoryname",
+        "breed",
+        "diagnosis",
+    ],
+};
+/// Beside one of these columns, [`TAXONOMIC_CLASS`] is a rank such as Mammalia, and not the label.
+pub const TAXONOMY: Names =
+    Names { comparison: Comparison::Normalized, names: &["kingdom", "phylum", "genus", "scientificname"] };
+pub const TAXONOMIC_CLASS: &str = "class";
+/// Columns that are never the labels: kinlabel's own, and those that Label Studio and Timelapse add.
+pub const BOOKKEEPING: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &[
+        "chosenby",
+        "annotationid",
+        "annotator",
+        "createdat",
+        "updatedat",
+        "leadtime",
+        "rootfolder",
+        "datetime",
+        "deleteflag",
+    ],
+};
+/// Columns of the folders that the files lie in, the likeliest first.
+pub const FOLDER_COLUMNS: [&str; 7] = ["relativepath", "subfolder", "folder", "directory", "dir", "dirname", "path"];
+/// The heading of a column that two tables can be joined by ends with this.
+pub const KEY_ENDING: &str = "id";
+/// The tables that list the files of a Camtrap DP package and of a Darwin Core archive.
+pub const MEDIA_TABLES: [&str; 2] = ["media", "multimedia"];
+/// The column in which Camtrap DP says what a frame shows, and its values that are classes though no species.
+pub const OBSERVATION_TYPE: &str = "observationType";
+pub const CLASSES_WITHOUT_SPECIES: Names =
+    Names { comparison: Comparison::Exact, names: &["blank", "human", "vehicle"] };
+/// The cells of the row of types below EcoTaxa's header.
+pub const COLUMN_TYPES: Names = Names { comparison: Comparison::Exact, names: &["[t]", "[f]"] };
+/// In a column for one class, the cells of its items, and those of the others.
+pub const TICKS: Names = Names { comparison: Comparison::AnyCase, names: &["1", "1.0", "1,0", "true", "yes", "x"] };
+pub const BLANKS: Names =
+    Names { comparison: Comparison::AnyCase, names: &["", "0", "0.0", "0,0", "false", "no", "na"] };
 /// Arrays of features, and columns that hold them as lists.
 pub const FEATURES: Names = Names {
     comparison: Comparison::Normalized,
@@ -70,14 +134,74 @@ pub const ROW_NUMBERS: Names =
 pub const TOTALS: Names = Names { comparison: Comparison::AnyCase, names: &["total", "totals", "grand total", "sum"] };
 /// What marks an unlabelled item in an array of labels. -1 is scikit-learn's convention.
 pub const NO_LABEL_IN_ARRAY: Names = Names { comparison: Comparison::Exact, names: &["-1", "NaN"] };
+/// What programs and people write in the cell of an item that has no label. `None` and `unknown` are often classes.
+pub const NO_LABEL: Names = Names {
+    comparison: Comparison::Exact,
+    names: &[
+        "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL", "\\N", "#N/A", "#NA", "#NV", "#N/D",
+        "#N/B", "-1", "-1.0", "-", "--", "\u{2013}", "\u{2014}", "?", "??", "???",
+    ],
+};
+/// The same in words, in a cell or as a folder's name.
+pub const NO_LABEL_WORDS: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &["unlabelled", "unlabeled", "nolabel", "nolabels", "notlabelled", "notlabeled"],
+};
+/// The first of a pair is a class if the second is the only other one.
+pub const OPPOSITES: [[&str; 2]; 3] = [["-1", "1"], ["-1", "+1"], ["-", "+"]];
+/// Columns that say who gave a label, beside those whose headings end with [`STATUS`].
+pub const METHODS: Names = Names { comparison: Comparison::Normalized, names: &["classificationmethod"] };
 /// The statuses of rows whose label is a guess.
-pub const GUESSED_STATUSES: Names = Names { comparison: Comparison::Exact, names: &["predicted", "unsure"] };
-/// The statuses of rows whose label a person gave. People type these, so case does not matter.
-pub const GIVEN_STATUSES: Names = Names { comparison: Comparison::AnyCase, names: &["given"] };
+pub const GUESSED_STATUSES: Names =
+    Names { comparison: Comparison::AnyCase, names: &[PREDICTED, "unsure", "dubious", "machine"] };
+/// The statuses of rows whose label a person gave or confirmed.
+pub const CONFIRMED_STATUSES: Names = Names {
+    comparison: Comparison::AnyCase,
+    names: &[
+        GIVEN,
+        "validated",
+        "confirmed",
+        "verified",
+        "reviewed",
+        "checked",
+        "corrected",
+        "accepted",
+        "approved",
+        "human",
+        "manual",
+    ],
+};
+pub const GIVEN: &str = "given";
+pub const PREDICTED: &str = "predicted";
 
-/// Folders that are not a class.
+/// Further folders that are not a class.
 pub const UNLABELLED_FOLDERS: Names =
-    Names { comparison: Comparison::AnyCase, names: &["", "unlabelled", "unlabeled", UNSURE_FOLDER] };
+    Names { comparison: Comparison::Normalized, names: &["tolabel", "unsorted", "tosort", "unclassified", "todo"] };
+/// Words in the names of folders that hold one part of a data set.
+pub const SPLITS: Names = Names {
+    comparison: Comparison::AnyCase,
+    names: &["train", "training", "val", "valid", "validation", "dev", "eval", "test", "testing", "pred"],
+};
+/// Folders whose names say only that they hold pictures.
+pub const PICTURE_FOLDERS: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &[
+        "images",
+        "image",
+        "imgs",
+        "img",
+        "photos",
+        "pictures",
+        "pics",
+        "media",
+        "files",
+        "data",
+        "dataset",
+        "jpegimages",
+        "labelled",
+        "labeled",
+    ],
+};
 /// Folders that macOS, Synology and Windows keep for themselves.
 pub const SYSTEM_FOLDERS: Names =
     Names { comparison: Comparison::Exact, names: &["__MACOSX", "@eaDir", "$RECYCLE.BIN"] };
@@ -89,6 +213,8 @@ pub const BROWSER_FILES: Names =
 pub const CHOSEN_BY: &str = "chosen_by";
 /// The column of predictions that says where a label came from.
 pub const STATUS: &str = "status";
+/// A column that only kinlabel's predictions have.
+pub const RUNNER_UP: &str = "runner_up";
 /// The column of a Parquet shard that says how its features were made.
 pub const PROVENANCE: &str = "provenance";
 /// The column of a Parquet shard that says why a row has no features.

@@ -1,6 +1,7 @@
 //! The library's one error type. Its messages are in [`wording`].
 
 mod labels;
+mod mismatches;
 mod spelling;
 mod wording;
 
@@ -8,6 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::labels::LabelError;
+pub use self::mismatches::{Conflict, Mention, Mismatches};
 pub(crate) use self::spelling::first_few;
 pub use self::spelling::{Remedy, Spelling};
 

@@ -1,5 +1,6 @@
 //! What `evaluate` runs: data sets, grids of settings and a protocol.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -63,6 +64,12 @@ struct DatasetEntry {
     labels: Vec<PathBuf>,
     #[serde(default)]
     labels_from_folders: bool,
+    folder_level: Option<NonZeroUsize>,
+    #[serde(default)]
+    ignore_missing: bool,
+    #[serde(default)]
+    ignore_conflicts: bool,
+    items: Option<PathBuf>,
     id_column: Option<String>,
     label_column: Option<String>,
     #[serde(default)]
@@ -145,12 +152,17 @@ impl<'a> Study<'a> {
 
 impl DatasetEntry {
     fn into_dataset<'a>(self, root: &Path) -> Result<Dataset<'a>> {
+        let columns_file = self.items.map(|file| root.join(file));
+        let input = |path: &PathBuf| Input { columns_file: columns_file.clone(), ..Input::path(root.join(path)) };
         Ok(Dataset {
             name: Some(self.name),
-            inputs: self.inputs.iter().map(|input| Input::path(root.join(input))).collect(),
+            inputs: self.inputs.iter().map(input).collect(),
             labels: LabelSource {
                 files: self.labels.iter().map(|file| root.join(file)).collect(),
                 from_folders: self.labels_from_folders,
+                folder_level: self.folder_level,
+                ignore_missing: self.ignore_missing,
+                ignore_conflicts: self.ignore_conflicts,
                 id_column: self.id_column,
                 label_column: self.label_column,
                 ..LabelSource::default()

@@ -6,6 +6,7 @@
 
 pub(crate) mod bytes;
 pub(crate) mod csv;
+pub(crate) mod json;
 pub(crate) mod npy;
 pub(crate) mod npz;
 pub(crate) mod numbers;

@@ -191,7 +191,7 @@ impl Rows {
         }
         let skipped = self.about.skipped.iter().map(|(id, _)| id);
         let all_ids = self.ids.iter().chain(skipped).cloned().collect_vec();
-        let labels = source.read(&all_ids, &[], None, run)?.labels;
+        let labels = source.read(&Items::from_ids(all_ids), None, run)?.labels;
         Ok(Some(labels.select(&(0..self.ids.len()).collect_vec())))
     }
 

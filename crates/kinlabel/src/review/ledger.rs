@@ -6,9 +6,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{ChosenBy, Items};
+use crate::dataset::labels::columns::Context;
 use crate::dataset::labels::matching::Matcher;
 use crate::dataset::labels::store::{Edit, LabelFile};
-use crate::dataset::labels::{Annotations, LabelSource, review_beside, spelling_key};
+use crate::dataset::labels::{Annotations, LabelSource, means_no_label, review_beside, spelling_key};
 use crate::dataset::names::CHOSEN_BY;
 use crate::error::{invalid, require};
 use crate::formats::output;
@@ -38,6 +39,8 @@ struct Change {
 pub struct Ledger {
     /// The first file is the one that is written.
     pub source: LabelSource,
+    /// The classes when the review began.
+    first_classes: Vec<String>,
     /// For each save, the changes that undo it.
     history: Vec<Vec<Change>>,
 }
@@ -48,9 +51,9 @@ impl Ledger {
             let problem = "review needs a file to save labels in, which may be a new .csv file";
             return Err(Error::usage(problem, Remedy::Give(&["labels"])));
         };
-        let mut ledger = Self { source: source.clone(), history: Vec::new() };
-        // A fault in the labels shows now. Their notices come with the first update.
-        ledger.read(items, &Run::default())?;
+        let mut ledger = Self { source: source.clone(), first_classes: Vec::new(), history: Vec::new() };
+        // A fault in the labels shows now.
+        ledger.first_classes = ledger.read(items, run)?.labels.classes().into();
         if ledger.file(items)?.is_none() {
             require!(first.exists(), "cannot start a labels file named {}; end its name with .csv", first.display());
             ledger.move_beside(first, items, run)?;
@@ -77,6 +80,7 @@ impl Ledger {
                 !label.contains(char::is_control),
                 "the class name {label:?} holds a control character; type it on one line"
             );
+            require!(!self.is_no_label(label.trim()), "{label:?} would be read as no label; choose another class name");
         }
         let file = self.writable_file(items)?;
         let changes = answers.iter().unique_by(|answer| answer.item).map(|answer| change_for(answer, &file)).collect();
@@ -91,12 +95,18 @@ impl Ledger {
         let changes = self.history.last().ok_or_else(|| invalid!("there is nothing to undo"))?.clone();
         self.save(self.writable_file(items)?, changes.clone(), items, run)?;
         self.history.pop();
-        Ok(changes.into_iter().map(|change| (change.edit.item, change.edit.label)).collect())
+        let label_again = |edit: Edit| if self.is_no_label(&edit.label) { String::new() } else { edit.label };
+        Ok(changes.into_iter().map(|change| (change.edit.item, label_again(change.edit))).collect())
     }
 
     /// Leaves `original` alone from here on, and copies to a file beside it the labels that are not there yet.
     fn move_beside(&mut self, original: &Path, items: &Items, run: &Run) -> Result<()> {
-        let only_original = LabelSource { files: vec![original.into()], from_folders: false, ..self.source.clone() };
+        let only_original = LabelSource {
+            files: vec![original.into()],
+            from_folders: false,
+            folder_level: None,
+            ..self.source.clone()
+        };
         let own = read(&only_original, items, &Run::default())?;
         let beside = review_beside(original);
         self.source.files[0] = beside.clone();
@@ -132,8 +142,7 @@ impl Ledger {
 
     /// Nothing, if the file cannot be rewritten faithfully.
     fn file(&self, items: &Items) -> Result<Option<LabelFile<'_>>> {
-        let columns = [self.source.id_column.as_deref(), self.source.label_column.as_deref()];
-        LabelFile::open(self.path(), &Matcher::new(&items.ids, &items.aliases), columns)
+        LabelFile::open(self.path(), &Context::new(&self.source, &Matcher::of(items), &items.columns))
     }
 
     fn writable_file(&self, items: &Items) -> Result<LabelFile<'_>> {
@@ -180,13 +189,18 @@ impl Ledger {
         Ok(undoing.into_iter().zip(labels_after).map(|(edit, expected)| Change { edit, expected }).collect())
     }
 
+    /// Whether a label is a mark such as `NA`, and not a class that happens to be named so.
+    fn is_no_label(&self, label: &str) -> bool {
+        !self.source.exact && means_no_label(label) && !self.first_classes.iter().any(|class| class == label)
+    }
+
     fn are_one_class(&self, a: &str, b: &str) -> bool {
         if self.source.exact { a == b } else { spelling_key(a) == spelling_key(b) }
     }
 }
 
 fn read(source: &LabelSource, items: &Items, run: &Run) -> Result<Annotations> {
-    source.read(&items.ids, &items.aliases, Some(CHOSEN_BY), run)
+    source.read(items, Some(CHOSEN_BY), run)
 }
 
 fn change_for(answer: &Answer, file: &LabelFile) -> Change {

@@ -1,5 +1,5 @@
 use itertools::Itertools;
-use kinlabel::{Classes, Error, LabelError};
+use kinlabel::{Classes, Error, LabelError, Mention};
 use kinlabel::{Destination, Input, ItemsFrom, Job, LabelRows, LabelSource, Result, Status};
 
 use crate::common::{assert_refused, clusters, write};
@@ -75,33 +75,40 @@ fn ids_match_as_people_type_them() {
 }
 
 #[test]
-fn ids_that_name_no_item_or_several_are_refused() {
-    let candidates = strings(&["a/one.jpg", "b/one.jpg"]);
-    let example = IDS[0].to_string();
-    assert_eq!(
-        label_error(given("id,label\none.jpg,x\ntwo,y\n")),
-        LabelError::AmbiguousId { id: "one.jpg".into(), line: Some(2), candidates: candidates.clone() }
-    );
-    assert_eq!(
-        label_error(given("id,label\nlast,x\ntwo,y\nsix.jpg,x\n# a remark,z\nten.jpg,y\n")),
-        LabelError::UnmatchedIds { ids: vec![("six.jpg".into(), 4), ("ten.jpg".into(), 6)], example: example.clone() }
-    );
-    // A first row with a mistyped id must not pass for a header.
-    assert_eq!(
-        label_error(given("img7,z\ntwo,x\nlast,y\n")),
-        LabelError::UnmatchedIds { ids: vec![("img7".into(), 1)], example: example.clone() }
-    );
+fn all_that_cannot_be_used_is_listed_at_once_and_can_be_passed_over() {
+    let table = "id,label\nlast,x\ntwo,y\nclip.mp4,x\n# a remark,z\nten.jpg,y\none.jpg,x\ncafé,x\ncafé,y\n\
+                 a/one,p\na/one,q\na/one,p\nnowhere.jpg,NA\n";
+    let LabelError::Mismatches(found) = label_error(given(table)) else { panic!("no mismatches") };
+    let brief = |one: &Mention| format!("{} {}", one.text, one.place.split(" of ").next().unwrap());
+    assert_eq!(found.unmatched.iter().map(brief).collect_vec(), ["clip.mp4 line 4", "ten.jpg line 6"]);
+    assert_eq!(found.ambiguous.iter().map(|(id, _)| brief(id)).collect_vec(), ["one.jpg line 7"]);
+    assert_eq!(found.ambiguous[0].1, ["a/one.jpg", "b/one.jpg"]);
+    let conflicts =
+        found.conflicts.iter().map(|one| format!("{}: {}", one.id, one.labels.iter().map(brief).join(", ")));
+    assert_eq!(conflicts.collect_vec(), ["a/café.jpg: x line 8, y line 9", "a/one.jpg: p line 10, q line 11"]);
 
+    let ignoring = |ignore_missing, ignore_conflicts| {
+        given_with(table, LabelSource { ignore_missing, ignore_conflicts, ..LabelSource::default() })
+    };
+    assert_refused(ignoring(false, true), &["no item, 2 in all", "`ignore-missing`"]);
+    assert_refused(ignoring(true, false), &["several labels, 2 in all", "`ignore-conflicts`"]);
+    assert_eq!(ignoring(true, true).unwrap(), "- - - y - x");
+
+    // First rows with mistyped ids must not pass for a header or a title.
+    assert_refused(given("img7,z\nimg8,z\ntwo,x\nlast,y\n"), &["2 in all", "\"img7\" (line 1 of"]);
     let by_id = |id: &str| given_with("", LabelSource { by_id: vec![(id.into(), "x".into())], ..Default::default() });
-    assert_eq!(label_error(by_id("six")), LabelError::UnknownId { id: "six".into(), example });
-    assert_eq!(label_error(by_id("one")), LabelError::AmbiguousId { id: "one".into(), line: None, candidates });
+    assert_refused(by_id("six"), &["match no item", "\"six\""]);
+    assert_refused(by_id("one"), &["a/one.jpg or b/one.jpg"]);
 }
 
 #[test]
 fn columns_that_are_not_evident_must_be_chosen() {
     let table = "file,species,category\ntwo,x,p\nlast,y,q\n";
     let columns = vec![(1, "file".into()), (2, "species".into()), (3, "category".into())];
-    assert_eq!(label_error(given(table)), LabelError::UnclearColumn { content: "labels", columns: columns.clone() });
+    assert_eq!(
+        label_error(given(table)),
+        LabelError::UnclearColumn { content: "labels", columns: columns[1..].into() }
+    );
     assert_refused(given(table), &["labels.csv", "2 \"species\"", "`label-column`"]);
 
     let choosing = |id: &str, label: &str| {
@@ -119,16 +126,7 @@ fn columns_that_are_not_evident_must_be_chosen() {
 }
 
 #[test]
-fn labels_that_conflict_or_are_too_few_are_refused() {
-    let LabelError::ConflictingLabels { id, labels, origins } =
-        label_error(given("id,label\ntwo,x\nlast,y\nb/two.png,y\n"))
-    else {
-        panic!("not a conflict");
-    };
-    assert_eq!(id, "b/two.png");
-    assert_eq!(labels, ["x", "y"]);
-    assert_eq!(origins.map(|origin| origin.unwrap().1), [2, 4]);
-
+fn labels_that_are_miscounted_or_too_few_are_refused() {
     assert_eq!(label_error(given("label\nx\ny\nx\n")), LabelError::WrongCount { labels: 3, items: 6 });
     assert_eq!(label_error(given("id,label\ntwo,x\nlast,x\n")), LabelError::TooFewClasses { only: Some("x".into()) });
     assert_eq!(label_error(given("id,label\n")), LabelError::TooFewClasses { only: None });
@@ -162,13 +160,38 @@ fn labels_take_the_spelling_of_declared_classes() {
 
 #[test]
 fn labels_stay_text_and_only_spellings_of_a_word_are_merged() {
-    assert_eq!(given("id,label\ncafé,007\ntwo,NA\nlast,None\na/one,1.0\n").unwrap(), "007 1.0 - NA - None");
+    assert_eq!(given("id,label\ncafé,007\ntwo,C++\nlast,None\na/one,1.0\nb/one,C\n").unwrap(), "007 1.0 C C++ - None");
+    assert_eq!(given("id,label\ncafé,1\ntwo,1.0\nlast,1.0\na/one,2.0\nb/one,2.5\n").unwrap(), "1 2 2.5 1 - 1");
+    let typed = "id,label\ncafé,rose\na/one,rose\nb/one,rose.\ntwo,ｒｏｓｅ\n=1+1,rose\u{200b}\nlast,iris\n";
+    assert_eq!(given(typed).unwrap(), "rose rose rose rose rose iris");
     let spellings = "id,label\ncafé,Rose\na/one,rose\nb/one,rose \ntwo,A\nlast,a\n";
     assert_eq!(given(spellings).unwrap(), "rose rose rose A - a");
     assert_eq!(
         given_with(spellings, LabelSource { exact: true, ..LabelSource::default() }).unwrap(),
         "Rose rose rose A - a"
     );
+}
+
+#[test]
+fn marks_for_no_label_are_not_classes() {
+    let with = |mark: &str, like| given_with(format!("id,label\ncafé,x\ntwo,y\nlast,{mark}\n"), like);
+    let classes = |mark: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let labels = LabelSource::file(write(&folder, "l.csv", format!("id,label\ncafé,x\ntwo,y\nlast,{mark}\n")));
+        let found = Job::default().classify(&input(), &labels, None).unwrap();
+        assert!(found.summary.notices.iter().any(|notice| notice.contains(mark)), "{mark}");
+        found.predictions.classes
+    };
+    for mark in ["NA", "#N/A", "#REF!", "#DIV/0!", "#WERT!", "NaN", "nan", "null", "-", "?", "-1", "-1.0", "unlabeled"]
+    {
+        assert_eq!(classes(mark), ["x", "y"], "{mark}");
+        let exact = LabelSource { exact: true, ..LabelSource::default() };
+        assert_eq!(with(mark, exact).unwrap(), format!("x - - y - {mark}"));
+    }
+    let declared = LabelSource { classes: Some(Classes::new(["x", "y", "NA"]).unwrap()), ..LabelSource::default() };
+    assert_eq!(with("NA", declared).unwrap(), "x - - y - NA");
+    assert_eq!(given("id,label\ncafé,1\ntwo,-1\nlast,NA\n").unwrap(), "1 - - -1 - -");
+    assert_eq!(given("id,label\ncafé,1\ntwo,-1\nlast,0\n").unwrap(), "1 - - - - 0");
 }
 
 #[test]
@@ -181,7 +204,7 @@ fn our_own_predictions_stay_text_and_never_pass_for_labels_silently() {
     assert!(text.contains("\n'=1+1.jpg,'@x,") && text.contains("\na/one.jpg,-1,"), "{text}");
     assert_eq!(label_error(given(&text)), LabelError::PredictionsAsLabels);
     assert_refused(given(&text), &["`label-rows = given`", "`label-rows = all`"]);
-    let rows = |rows| LabelSource { rows: Some(rows), ..LabelSource::file(&path) };
+    let rows = |rows| LabelSource { rows: Some(rows), exact: true, ..LabelSource::file(&path) };
     assert_eq!(given_with(&text, rows(LabelRows::Given)).unwrap(), "@x -1 - - - -");
     assert_eq!(given_with(&text, rows(LabelRows::All)).unwrap(), "@x -1 @x -1 @x -1");
     let over_itself = Job::default().classify(&input(), &rows(LabelRows::All), Some(&Destination::new(folder.path())));

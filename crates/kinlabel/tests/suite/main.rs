@@ -7,6 +7,8 @@ mod collections;
 mod common;
 mod config;
 mod evaluation;
+mod label_files;
+mod label_folders;
 mod labels;
 mod model;
 mod naive;

@@ -102,3 +102,32 @@ fn an_audit_item_stays_one_and_a_new_file_takes_numbered_columns() {
     review.answer(&[answer(4, "", "oak")]).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), "label,id,chosen_by\noak,4,review\n");
 }
+
+#[test]
+fn a_mark_for_no_label_is_filled_in_and_comes_back_on_undo() {
+    let folder = tempfile::tempdir().unwrap();
+    let before = "id,label,chosen_by\n0,oak,\n1,elm,\n2,NA,\n";
+    let path = write(&folder, "labels.csv", before);
+    let review = open(&path);
+    assert_refused(review.answer(&[answer(3, "", "?")]), &["no label"]);
+    review.answer(&[answer(2, "", "yew")]).unwrap();
+    assert!(fs::read_to_string(&path).unwrap().ends_with("2,yew,review\n"));
+    assert_eq!(review.undo().unwrap(), [(2, String::new())]);
+    assert_eq!(fs::read_to_string(&path).unwrap(), before);
+}
+
+#[test]
+fn the_exports_of_other_tools_are_never_rewritten() {
+    for (name, before) in [
+        ("labels.csv", "id,oak,elm\n0,1,0\n1,0,1\n"),
+        ("labels.csv", "id,label,status\n0,oak,validated\n1,elm,validated\n2,oak,predicted\n"),
+        ("labels.json", r#"{"0": "oak", "1": "elm"}"#),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = write(&folder, name, before);
+        open(&path).answer(&[answer(2, "", "yew")]).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), before);
+        let beside = fs::read_to_string(path.with_extension("review.csv")).unwrap();
+        assert_eq!(beside, "id,label,chosen_by\n0,oak,\n1,elm,\n2,yew,review\n");
+    }
+}

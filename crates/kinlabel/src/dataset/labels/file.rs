@@ -1,126 +1,145 @@
-//! Reads the labels in one file: a table of ids and labels, a label for each item, or UDLF's classes file.
+//! Reads the labels in one file: tables of ids and labels, a label for each item, or UDLF's classes file.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use itertools::Itertools;
 
-use super::columns::Layout;
-use super::entries::{self, Entry, Origin};
+use super::columns::{Context, Evidence, Grid, IdColumns, LabelColumns};
+use super::entries::{Batch, Origin};
 use super::matching::Matcher;
+use super::sheets::{self, LabelSheet};
 use super::source::LabelSource;
-use super::status::StatusFilter;
-use crate::Result;
-use crate::data::limits;
+use super::table::LabelTable;
+use super::{item_table, open};
+use crate::data::{Column, Items};
 use crate::dataset::names;
-use crate::error::{LabelError, require};
-use crate::formats::csv::unguard;
+use crate::error::LabelError;
 use crate::formats::npy::Npy;
-use crate::formats::table::{Row, Table};
+use crate::formats::table::{Row, Sheet};
 use crate::formats::{bytes, extension};
+use crate::{Result, Run};
 
 /// What stands between an id and its class in UDLF's classes file.
 const UDLF_SEPARATOR: char = ':';
-/// A line whose id starts with this, and matches no item, is a comment.
-const COMMENT: char = '#';
 
 /// What is the same for every file of a [`LabelSource`].
 pub(super) struct FileReader<'a> {
     pub source: &'a LabelSource,
+    pub items: &'a Items,
     pub matcher: &'a Matcher<'a>,
-    pub items: usize,
     /// The name of a further column to read.
     pub extra_column: Option<&'a str>,
+    pub run: &'a Run,
 }
 
 impl FileReader<'_> {
-    pub fn read<'p>(&self, path: &'p Path) -> Result<Vec<Entry<'p>>> {
-        match extension(path).as_str() {
-            "npy" => self.read_array(path),
-            _ => self.read_table(path),
+    /// Nothing, if the file only lists a data package's media for another file.
+    pub fn read(&self, path: &Path) -> Result<Option<Batch>> {
+        let mut batch = Batch::new(path);
+        if extension(path) == "npy" {
+            self.read_array(path, &mut batch)?;
+            return Ok(Some(batch));
         }
+        let sheets = open::sheets(path)?;
+        batch.understood.passed_over.extend(sheets.hidden.iter().map(|name| format!("the hidden sheet {name:?}")));
+        let mut sheets = sheets.visible;
+        sheets.retain(|sheet| !sheet.rows.is_empty());
+        if let [only] = &mut sheets[..] {
+            if item_table::lists_media(path) && self.source.files.len() > 1 && !self.has_labels(&only.rows) {
+                return Ok(None);
+            }
+            if only.rows.iter().all(|row| row.width() == 1) && !split_udlf_lines(&mut only.rows) {
+                self.read_single_column(path, only, &mut batch)?;
+                return Ok(Some(batch));
+            }
+        }
+        self.read_sheets(path, &sheets, &mut batch)?;
+        Ok(Some(batch))
     }
 
     /// A vector with a label for each item.
-    fn read_array<'p>(&self, path: &'p Path) -> Result<Vec<Entry<'p>>> {
+    fn read_array(&self, path: &Path, batch: &mut Batch) -> Result<()> {
         let mut labels = Npy::parse(&bytes::read(path)?)?.texts()?;
         for label in &mut labels {
             if names::NO_LABEL_IN_ARRAY.contains(label) {
                 label.clear();
             }
         }
-        entries::by_position(labels, self.items, |item| Some(Origin { path, line: item as u64 + 1 }))
-    }
-
-    fn read_table<'p>(&self, path: &'p Path) -> Result<Vec<Entry<'p>>> {
-        let mut rows = Table::open(path, limits::TABLE_BYTES)?.into_rows()?;
-        if rows.is_empty() {
-            return Ok(Vec::new());
-        }
-        if rows.iter().all(|row| row.width() == 1) {
-            let is_classes_file = rows.iter().all(|row| row.cell(0).contains(UDLF_SEPARATOR));
-            if !is_classes_file {
-                return self.read_single_column(path, &rows);
-            }
-            for row in &mut rows {
-                row.cells = row.cell(0).splitn(2, UDLF_SEPARATOR).collect();
-            }
-        }
-        self.read_ids_and_labels(path, &rows)
+        let origin = Origin::new("element", path.display().to_string());
+        batch.add_in_order(labels, self.items.len(), |item| origin.at(item as u64))
     }
 
     /// A label for each item, perhaps under a heading.
-    fn read_single_column<'p>(&self, path: &'p Path, rows: &[Row]) -> Result<Vec<Entry<'p>>> {
-        let has_heading = names::LABELS.contains(rows[0].cell(0));
-        let data = if has_heading { &rows[1..] } else { rows };
+    fn read_single_column(&self, path: &Path, sheet: &Sheet, batch: &mut Batch) -> Result<()> {
+        let has_heading = names::LABELS.contains(sheet.rows[0].cell(0));
+        let data = if has_heading { &sheet.rows[1..] } else { &sheet.rows };
         let labels = data.iter().map(|row| row.cell(0).to_string()).collect_vec();
         // Labels repeat, so a column without repeats is more likely to hold ids.
         if labels.iter().all_unique() {
             return Err(LabelError::OneColumn.into());
         }
-        entries::by_position(labels, self.items, |item| Some(Origin { path, line: data[item].line }))
+        batch.understood.sheets.extend(sheet.name.clone());
+        let origin = origin_of(path, sheet.name.as_deref());
+        batch.add_in_order(labels, self.items.len(), |item| origin.at(data[item].line))
     }
 
-    fn read_ids_and_labels<'p>(&self, path: &'p Path, rows: &[Row]) -> Result<Vec<Entry<'p>>> {
-        let LabelSource { id_column, label_column, .. } = self.source;
-        let layout = Layout::find(rows, self.matcher, id_column.as_deref(), label_column.as_deref())?;
-        let data = &rows[layout.first_data..];
-        let status_column = layout.column_named(rows, names::STATUS);
-        let extra_column = self.extra_column.and_then(|name| layout.column_named(rows, name));
-        let filter = StatusFilter::new(data.iter().map(|row| cell_in(row, status_column)), self.source.rows)?;
-
-        let mut entries = Vec::new();
-        let mut unmatched = Vec::new();
-        for row in data {
-            let line = row.line;
-            let id = unguard(row.cell(layout.id));
-            let label = unguard(row.cell(layout.label));
-            if label.is_empty() || !filter.keeps(cell_in(row, status_column)) || layout.repeats_header(rows, row) {
-                continue;
+    fn read_sheets(&self, path: &Path, sheets: &[Sheet], batch: &mut Batch) -> Result<()> {
+        let item_columns = self.item_columns(path, sheets)?;
+        let context = Context::new(self.source, self.matcher, &item_columns);
+        for LabelSheet { name, grid, layout } in sheets::with_labels(sheets, &context)? {
+            if name.is_none() {
+                grid.check_widths()?;
             }
-            require!(
-                !label.contains(['\n', '\r']),
-                "the label on line {line} runs over several lines; check its quotes"
-            );
-            let Some(item) = entries::find_item(self.matcher, id, Some(line))? else {
-                if !id.starts_with(COMMENT) {
-                    unmatched.push((id.to_string(), line));
-                }
-                continue;
-            };
-            let extra = match cell_in(row, extra_column) {
-                "" => filter.default_extra(self.extra_column),
-                cell => Some(cell.into()),
-            };
-            entries.push(Entry { item, label: label.into(), extra, origin: Some(Origin { path, line }) });
+            batch.understood.sheets.extend(name.map(String::from));
+            let table = LabelTable { grid, layout, origin: origin_of(path, name), is_literal: false };
+            table.read(batch, self.matcher, self.source.rows, self.extra_column)?;
         }
-        if !unmatched.is_empty() {
-            return Err(LabelError::UnmatchedIds { ids: unmatched, example: self.matcher.id(0).into() }.into());
+        for name in sheets.iter().filter_map(|sheet| sheet.name.as_ref()) {
+            if !batch.understood.sheets.contains(name) {
+                batch.understood.passed_over.push(format!("the sheet {name:?}, which has no labels of the items"));
+            }
         }
-        Ok(entries)
+        Ok(())
+    }
+
+    fn has_labels(&self, rows: &[Row]) -> bool {
+        let grid = Grid::new(rows, self.matcher, &[]);
+        let has_chosen = self.source.label_column.as_ref().is_some_and(|name| grid.column_named(name).is_some());
+        has_chosen || !LabelColumns::likely(&grid, &grid.used).is_empty()
+    }
+
+    /// The items' own columns or, for a table that names no files, those of the list of media that comes with it.
+    fn item_columns(&self, path: &Path, sheets: &[Sheet]) -> Result<Cow<'_, [Column]>> {
+        let given = self.source.files.iter().find(|file| *file != path && item_table::lists_media(file));
+        let names_files = |sheet: &Sheet| {
+            let ids = IdColumns::find(&Grid::new(&sheet.rows, self.matcher, &[]), self.matcher, None, None);
+            ids.is_ok_and(|ids| ids.evidence >= Evidence::FileNames)
+        };
+        match given.cloned().or_else(|| item_table::media_beside(path)) {
+            Some(media) if !sheets.iter().any(names_files) => {
+                Ok(item_table::read(&media, self.items, self.run)?.into())
+            }
+            _ => Ok(self.items.columns[..].into()),
+        }
     }
 }
 
-/// A row's cell in a column that the table may lack.
-fn cell_in(row: &Row, column: Option<usize>) -> &str {
-    column.map_or("", |column| row.cell(column))
+/// Splits rows of one cell into an id and a class, if they are those of UDLF's classes file.
+fn split_udlf_lines(rows: &mut [Row]) -> bool {
+    let is_classes_file = rows.iter().all(|row| row.cell(0).contains(UDLF_SEPARATOR));
+    if is_classes_file {
+        for row in rows {
+            row.cells = row.cell(0).splitn(2, UDLF_SEPARATOR).collect();
+        }
+    }
+    is_classes_file
+}
+
+fn origin_of(path: &Path, sheet: Option<&str>) -> Origin {
+    match sheet {
+        Some(sheet) => Origin::new("row", format!("the sheet {sheet:?} in {}", path.display())),
+        None if open::is_json(path) => Origin::new("record", path.display().to_string()),
+        None => Origin::new("line", path.display().to_string()),
+    }
 }

@@ -1,13 +1,14 @@
 //! Where the labels are, and how to read them.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::data::{Classes, Prior, choices};
+use crate::data::{Classes, Column, Prior, choices};
 
 choices! {
-    /// Which rows of a `predictions.csv` count as labels.
+    /// Which rows count as labels, in a table whose status column marks some as guesses.
     LabelRows {
-        /// Those whose status is `given`.
+        /// Those whose status says that a person gave or confirmed the label.
         Given,
         /// All of them, guesses included.
         All,
@@ -21,19 +22,25 @@ pub struct LabelSource {
     pub files: Vec<PathBuf>,
     /// Ids with their labels, which are taken exactly as they are. An empty label is none.
     pub by_id: Vec<(String, String)>,
-    /// If `by_id` comes from a table with a `status` column, the cell of each entry. They are judged as a file's are.
-    pub statuses: Option<Vec<String>>,
+    /// A table in memory. Its columns are found as a file's are, and its labels are taken exactly.
+    pub table: Vec<Column>,
     /// A label or none for each item in turn, also taken exactly.
     pub by_position: Option<Vec<Option<String>>>,
-    /// Whether each item's first folder is its class.
+    /// Whether the items' folders are their classes.
     pub from_folders: bool,
+    /// Which of an item's folders that is, from 1. By default it is the first that is not a split, such as `train`.
+    pub folder_level: Option<NonZeroUsize>,
+    /// Passes over labels whose ids match no item. Otherwise they are an error.
+    pub ignore_missing: bool,
+    /// Passes over items with several labels, and ids that fit several items. Otherwise they are an error.
+    pub ignore_conflicts: bool,
     /// The id column, by name or by number from 1, where it is not evident.
     pub id_column: Option<String>,
     /// The label column, likewise.
     pub label_column: Option<String>,
-    /// Keeps labels apart that differ only in case or spacing, from each other and from the declared `classes`.
+    /// Takes every label as it is written: `NA` is a class, and `Rose` is not `rose`.
     pub exact: bool,
-    /// Needed when a file's status column, or `statuses`, shows that some labels are guesses.
+    /// Needed for kinlabel's own predictions. Of other tables with guesses, the confirmed rows count by default.
     pub rows: Option<LabelRows>,
     /// The classes, in the order of the results. Without them, the classes are the labels that occur, in byte order.
     ///
@@ -58,7 +65,10 @@ impl LabelSource {
 
     /// Whether it names no labels at all.
     pub(crate) fn is_empty(&self) -> bool {
-        let in_memory = !self.by_id.is_empty() || self.by_position.is_some();
-        self.files.is_empty() && !self.from_folders && !in_memory
+        self.files.is_empty() && !self.from_folders && !self.is_in_memory()
+    }
+
+    pub(super) fn is_in_memory(&self) -> bool {
+        !self.by_id.is_empty() || self.by_position.is_some() || !self.table.is_empty()
     }
 }

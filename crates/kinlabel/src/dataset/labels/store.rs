@@ -5,10 +5,8 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::columns::Layout;
-use super::matching::Matcher;
-use super::status::holds_guesses;
-use crate::dataset::names::{self, CHOSEN_BY};
+use super::columns::{Context, Grid, Layout};
+use crate::dataset::names::CHOSEN_BY;
 use crate::error::LabelError;
 use crate::formats::csv::{self, guard, unguard};
 use crate::formats::extension;
@@ -40,6 +38,19 @@ pub struct Edit {
     pub removes_row: bool,
 }
 
+/// Where the labels lie in a file that can be rewritten.
+struct PlainLayout {
+    /// An index into the file's rows.
+    header: Option<usize>,
+    /// Likewise.
+    first_data: usize,
+    /// The column of ids, from 0.
+    id: usize,
+    /// The column of labels, from 0.
+    label: usize,
+    chosen_by: Option<usize>,
+}
+
 /// A labels file as its lines, of which only those that change are written anew.
 pub struct LabelFile<'a> {
     path: &'a Path,
@@ -49,19 +60,20 @@ pub struct LabelFile<'a> {
     lines: Vec<String>,
     /// The rows when the file was opened.
     rows: Vec<Row>,
-    layout: Layout,
+    layout: PlainLayout,
     delimiter: u8,
     /// The rows that name each item.
     rows_of_item: HashMap<usize, Vec<usize>>,
 }
 
 impl<'a> LabelFile<'a> {
-    /// Opens a file for editing, with the user's choice of the id column and the label column. A missing file is an
-    /// empty one. The result is nothing if the file is of a kind that cannot be rewritten faithfully.
+    /// Opens a file for editing. A missing file is an empty one. The result is nothing if the file is of a kind that
+    /// cannot be rewritten faithfully.
     ///
     /// # Errors
     /// If the file cannot be read, or has a stray quote.
-    pub fn open(path: &'a Path, matcher: &Matcher, columns: [Option<&str>; 2]) -> Result<Option<Self>> {
+    pub fn open(path: &'a Path, context: &Context) -> Result<Option<Self>> {
+        let columns = [context.id_column, context.label_column];
         let original = read_or_empty(path)?;
         let Some(text) = editable_text(path, &original) else { return Ok(None) };
         let text = if text.trim().is_empty() { new_header(path, columns) } else { text.to_string() };
@@ -73,16 +85,16 @@ impl<'a> LabelFile<'a> {
             return Ok(None);
         }
 
-        let [id_column, label_column] = columns;
-        let Ok(layout) = Layout::find(&rows, matcher, id_column, label_column) else { return Ok(None) };
-        if let Some(status) = layout.column_named(&rows, names::STATUS)
-            && holds_guesses(rows.iter().map(|row| row.cell(status)))
-        {
+        let grid = Grid::new(&rows, context.matcher, &context.chosen_names());
+        let Some((id, label)) = Layout::find(&grid, context).ok().and_then(|layout| layout.plain()) else {
             return Ok(None);
-        }
+        };
+        let Grid { header, first_data, .. } = grid;
+        let layout = PlainLayout { header, first_data, id, label, chosen_by: grid.column_named(CHOSEN_BY) };
+        let ids: Vec<&str> = rows[first_data..].iter().map(|row| unguard(row.cell(id))).collect();
         let mut rows_of_item: HashMap<usize, Vec<usize>> = HashMap::new();
-        for (index, row) in rows.iter().enumerate().skip(layout.first_data) {
-            if let Ok(item) = matcher.item(unguard(row.cell(layout.id))) {
+        for (index, found) in (first_data..).zip(context.matcher.find_all(&ids)) {
+            if let Some(item) = found.item() {
                 rows_of_item.entry(item).or_default().push(index);
             }
         }
@@ -96,7 +108,7 @@ impl<'a> LabelFile<'a> {
 
     /// What the file says of how an item was chosen, whether or not it has a label yet.
     pub fn chosen_by(&self, item: usize) -> Option<&str> {
-        let column = self.layout.column_named(&self.rows, CHOSEN_BY)?;
+        let column = self.layout.chosen_by?;
         self.rows_of(item).iter().map(|&row| self.rows[row].cell(column)).find(|cell| !cell.is_empty())
     }
 
@@ -106,7 +118,7 @@ impl<'a> LabelFile<'a> {
     /// [`LabelError::FileChanged`] if another program has changed the file since it was opened, or [`Error::Write`].
     pub fn save(mut self, edits: &[Edit], ids: &[String]) -> Result<Vec<Edit>> {
         self.end_last_line();
-        let chosen_by = match self.layout.column_named(&self.rows, CHOSEN_BY) {
+        let chosen_by = match self.layout.chosen_by {
             Some(column) => column,
             None => self.add_chosen_by_column(),
         };

@@ -1,0 +1,125 @@
+//! A table whose header has been found.
+
+use itertools::Itertools;
+
+use super::header::{self, Start};
+use crate::Result;
+use crate::dataset::labels::matching::Matcher;
+use crate::dataset::names;
+use crate::error::{LabelError, invalid};
+use crate::formats::csv::unguard;
+use crate::formats::table::Row;
+
+/// The most rows, spread over the table, from which its columns are judged.
+const SAMPLE_ROWS: usize = 500;
+
+/// The header and the data of a table.
+pub struct Grid<'a> {
+    /// An index into the table's rows.
+    pub header: Option<usize>,
+    /// Likewise.
+    pub first_data: usize,
+    /// The rows below the header, without those that repeat it or list the columns' types.
+    pub data: Vec<&'a Row>,
+    /// The columns that have a heading or a cell.
+    pub used: Vec<usize>,
+    headings: Option<&'a Row>,
+}
+
+impl<'a> Grid<'a> {
+    /// `chosen` are the user's names for columns.
+    pub fn new(rows: &'a [Row], matcher: &Matcher, chosen: &[&str]) -> Self {
+        Self::starting(rows, header::find(rows, matcher, chosen))
+    }
+
+    /// For a table whose first row is known to be its header.
+    pub fn with_header(rows: &'a [Row]) -> Self {
+        Self::starting(rows, Start::header_at(0))
+    }
+
+    fn starting(rows: &'a [Row], Start { header, first_data }: Start) -> Self {
+        let headings = header.map(|header| &rows[header]);
+        // Files that were joined end to end repeat their header.
+        let repeats_header = |row: &Row| headings.is_some_and(|own| repeats(own, row));
+        let data = rows[first_data..].iter().filter(|row| !repeats_header(row) && !header::lists_types(row));
+        let data = data.collect_vec();
+
+        let mut is_used = Vec::new();
+        for row in headings.iter().chain(&data) {
+            is_used.resize(is_used.len().max(row.cells.len()), false);
+            for (column, is_used) in is_used[..row.cells.len()].iter_mut().enumerate() {
+                *is_used = *is_used || !row.cell(column).is_empty();
+            }
+        }
+        let used = is_used.into_iter().positions(|is_used| is_used).collect();
+        Self { header, first_data, data, used, headings }
+    }
+
+    pub fn heading(&self, column: usize) -> &'a str {
+        self.headings.map_or("", |headings| unguard(headings.cell(column)))
+    }
+
+    /// The column with this heading, but for case, spaces and punctuation.
+    pub fn column_named(&self, name: &str) -> Option<usize> {
+        names::find_column(self.headings?, name)
+    }
+
+    /// Every cell of a column.
+    pub fn cells(&self, column: usize) -> impl Iterator<Item = &'a str> + Clone {
+        self.data.iter().map(move |row| unguard(row.cell(column)))
+    }
+
+    /// Some rows from all over the table.
+    pub fn sample(&self) -> impl Iterator<Item = &'a Row> + Clone {
+        self.data.iter().copied().step_by(self.data.len() / SAMPLE_ROWS + 1)
+    }
+
+    /// The column that the user means: by its exact heading, by a heading like it, or by its number from 1.
+    pub fn chosen(&self, name: &str) -> Result<usize, LabelError> {
+        let exact = self.used.iter().copied().find(|&column| self.heading(column) == name.trim());
+        let width = self.used.last().map_or(0, |last| last + 1);
+        let number = name.parse::<usize>().ok().filter(|number| (1..=width).contains(number));
+        let found = exact.or(self.column_named(name)).or(number.map(|number| number - 1));
+        found.ok_or_else(|| LabelError::MissingColumn { name: name.into(), columns: self.list(&self.used) })
+    }
+
+    /// Refuses a row that is wider than the header, since an unquoted delimiter would cut a label short in silence.
+    pub fn check_widths(&self) -> Result<()> {
+        let Some(width) = self.headings.map(|headings| headings.cells.len()) else { return Ok(()) };
+        match self.data.iter().find(|row| row.cells.len() > width && row.width() > width) {
+            None => Ok(()),
+            Some(row) => Err(invalid!(
+                "line {} has {} cells but the header has {width}; put quotes around a cell that holds the delimiter",
+                row.line,
+                row.width(),
+            )),
+        }
+    }
+
+    /// The error for when the `content` could be in any of the `likely` columns, or with none of those, anywhere.
+    pub fn unclear(&self, content: &'static str, likely: &[usize]) -> LabelError {
+        let columns = if likely.is_empty() { &self.used } else { likely };
+        LabelError::UnclearColumn { content, columns: self.list(columns) }
+    }
+
+    /// A column in words, such as `column "species"` or `column 2`.
+    pub fn describe(&self, column: usize) -> String {
+        match self.heading(column) {
+            "" => format!("column {}", column + 1),
+            heading => format!("column {heading:?}"),
+        }
+    }
+
+    /// Each column's number from 1, with its heading or else its first cell.
+    fn list(&self, columns: &[usize]) -> Vec<(usize, String)> {
+        let first_row = self.headings.or(self.data.first().copied());
+        let first_cell = |column: usize| first_row.map_or("", |row| row.cell(column));
+        columns.iter().map(|&column| (column + 1, first_cell(column).into())).collect()
+    }
+}
+
+/// Whether `row` is the header again. A later file may lack the last columns, or start with a byte-order mark.
+fn repeats(header: &Row, row: &Row) -> bool {
+    let is_same = |column: usize| row.cell(column).trim_start_matches('\u{feff}') == header.cell(column);
+    is_same(0) && row.width() > 1 && (1..row.width()).all(is_same)
+}

@@ -1,0 +1,191 @@
+//! Finds the columns that name the items, by which of them match.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::grid::Grid;
+use super::header::{is_image_name, is_number};
+use crate::dataset::labels::matching::{Match, Matcher};
+use crate::dataset::names;
+use crate::error::LabelError;
+use crate::formats::csv::unguard;
+use crate::formats::table::Row;
+
+/// The most columns that one path is put together from.
+const MOST_PARTS: usize = 4;
+/// A column that matches this many times fewer items than another is no rival to it.
+const RIVAL_WITHIN: usize = 2;
+
+/// Why a column might hold the ids, from the weakest reason to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    Nothing,
+    /// Its heading is a known one, but it matches no item.
+    Heading,
+    /// Its numbers match. A count or a row number does that too.
+    Numbers,
+    /// Its heading is a known one, and its numbers match numbered files.
+    NamedNumbers,
+    /// It holds names of images, though none of the sample is an item.
+    FileNames,
+    /// Its text matches, or its heading is a known one and its numbers are ids to the letter.
+    Matches,
+}
+
+/// The columns that make up an id: any that hold its folders, and last the one that holds its name.
+pub struct IdColumns {
+    pub columns: Vec<usize>,
+    pub evidence: Evidence,
+}
+
+/// How one column's sample fits the items.
+struct Candidate {
+    column: usize,
+    evidence: Evidence,
+    matches: Vec<Match>,
+    /// The number of different cells that match.
+    distinct: usize,
+}
+
+impl IdColumns {
+    /// `chosen` is the user's choice of the id column, and `label` that of the label column.
+    pub fn find(
+        grid: &Grid,
+        matcher: &Matcher,
+        chosen: Option<usize>,
+        label: Option<usize>,
+    ) -> Result<Self, LabelError> {
+        let others = |column: &usize| Some(*column) != label && !names::LABELS.contains(grid.heading(*column));
+        let columns = grid.used.iter().copied().filter(others).collect_vec();
+        let mut ids = match chosen {
+            Some(column) => Self { columns: vec![column], evidence: Candidate::new(grid, matcher, column).evidence },
+            None => Self::guess(grid, matcher, &columns)?,
+        };
+        ids.add_folders_that_help(grid, matcher, &columns);
+        Ok(ids)
+    }
+
+    /// The id in a row.
+    pub fn of<'a>(&self, row: &'a Row) -> Cow<'a, str> {
+        path_in(row, &self.columns)
+    }
+
+    pub fn describe(&self, grid: &Grid) -> String {
+        self.columns.iter().map(|&column| grid.describe(column)).join(" / ")
+    }
+
+    fn guess(grid: &Grid, matcher: &Matcher, columns: &[usize]) -> Result<Self, LabelError> {
+        let candidates = columns.iter().map(|&column| Candidate::new(grid, matcher, column)).collect_vec();
+        let strongest = candidates.iter().max_set_by_key(|candidate| candidate.evidence);
+        let most = strongest.iter().map(|candidate| candidate.distinct).max().unwrap_or(0);
+        let rivals = strongest.into_iter().filter(|rival| RIVAL_WITHIN * rival.distinct >= most).collect_vec();
+        let unclear = || grid.unclear("ids", &rivals.iter().map(|rival| rival.column).collect_vec());
+
+        // Without a header, two columns are the id and then the label.
+        let is_bare_pair = grid.header.is_none() && grid.used.len() == 2;
+        let disagree = |row: usize| !rivals.iter().filter_map(|rival| rival.matches[row].item()).all_equal();
+        if !is_bare_pair && (0..grid.sample().count()).any(disagree) {
+            return Err(unclear());
+        }
+        // `max_by_key` takes the last of equals.
+        let best = rivals.iter().rev().max_by_key(|rival| rival.items().unique().count()).ok_or_else(unclear)?;
+        // If nothing matches in a pair of columns, the unmatched ids tell more than this error would.
+        if best.evidence == Evidence::Nothing && (grid.used.len() > 2 || best.distinct > 0) {
+            return Err(grid.unclear("ids", &[]));
+        }
+
+        let whole_path = candidates.iter().find(|other| other.is_longer_form_of(best, grid));
+        let name = whole_path.unwrap_or(best).column;
+        let folder = named_folder(grid, name);
+        Ok(Self { columns: folder.into_iter().chain([name]).collect(), evidence: best.evidence })
+    }
+
+    /// While the ids fit several items each, puts a column before them that narrows those down.
+    fn add_folders_that_help(&mut self, grid: &Grid, matcher: &Matcher, candidates: &[usize]) {
+        let fitting = |columns: &[usize]| {
+            grid.sample().map(|row| count_fitting(&matcher.find(&path_in(row, columns)))).collect_vec()
+        };
+        let mut now = fitting(&self.columns);
+        while self.columns.len() < MOST_PARTS && now.iter().any(|&items| items > 1) {
+            let unused = candidates.iter().filter(|column| !self.columns.contains(column));
+            let longer = unused.map(|&column| [&[column], &self.columns[..]].concat());
+            let tried = longer.map(|columns| (fitting(&columns), columns));
+            let narrows =
+                |then: &[usize]| then.iter().zip(&now).filter(|&(then, now)| (1..*now).contains(then)).count();
+            let best = tried.max_by_key(|(then, _)| narrows(then));
+            let Some((then, columns)) = best.filter(|(then, _)| narrows(then) > 0) else { return };
+            now = then;
+            self.columns = columns;
+        }
+    }
+}
+
+/// The number of items that an id fits with all of its folders.
+fn count_fitting(found: &Match) -> usize {
+    match found {
+        Match::Item(_) => 1,
+        Match::Several(items) => items.len(),
+        Match::Nothing | Match::Below(..) | Match::Elsewhere => 0,
+    }
+}
+
+fn path_in<'a>(row: &'a Row, columns: &[usize]) -> Cow<'a, str> {
+    let cell = |column: &usize| unguard(row.cell(*column));
+    match columns {
+        [only] => cell(only).into(),
+        [.., name] if cell(name).is_empty() => "".into(),
+        _ => columns.iter().map(cell).filter(|part| !part.is_empty()).join("/").into(),
+    }
+}
+
+/// The column whose heading says that it holds the folders of the files in the column `name`.
+fn named_folder(grid: &Grid, name: usize) -> Option<usize> {
+    if grid.sample().any(|row| row.cell(name).contains(['/', '\\'])) {
+        return None;
+    }
+    let named = names::FOLDER_COLUMNS.iter().filter_map(|heading| grid.column_named(heading));
+    named.filter(|&column| column != name).find(|&column| !grid.sample().any(|row| is_image_name(row.cell(column))))
+}
+
+impl Candidate {
+    fn new(grid: &Grid, matcher: &Matcher, column: usize) -> Self {
+        let cells = grid.sample().map(|row| unguard(row.cell(column))).collect_vec();
+        let matches = cells.iter().map(|cell| matcher.find(cell)).collect_vec();
+        let matching = cells.iter().zip(&matches).filter(|(_, found)| **found != Match::Nothing);
+        let matching = matching.map(|(cell, _)| *cell).unique().collect_vec();
+
+        let is_named = names::IDS.contains(grid.heading(column));
+        let holds_file_names = 2 * cells.iter().filter(|cell| is_image_name(cell)).count() > cells.len();
+        let evidence = match &matching[..] {
+            [] if holds_file_names => Evidence::FileNames,
+            [] if is_named => Evidence::Heading,
+            [] => Evidence::Nothing,
+            _ if !matching.iter().all(|cell| is_number(cell)) => Evidence::Matches,
+            _ if is_named && matching.iter().all(|cell| matcher.is_exact(cell)) => Evidence::Matches,
+            _ if is_named => Evidence::NamedNumbers,
+            _ if numbers_rows_from_one(grid, column) && matcher.is_exact("0") => Evidence::Nothing,
+            _ => Evidence::Numbers,
+        };
+        Self { column, evidence, matches, distinct: matching.len() }
+    }
+
+    fn items(&self) -> impl Iterator<Item = usize> {
+        self.matches.iter().filter_map(Match::item)
+    }
+
+    /// Whether this column has the other's names with their folders, which say more of which file is meant.
+    fn is_longer_form_of(&self, other: &Self, grid: &Grid) -> bool {
+        let extends = |row: &Row| {
+            let folders = row.cell(self.column).strip_suffix(row.cell(other.column));
+            folders.is_some_and(|folders| folders.ends_with(['/', '\\']))
+        };
+        self.distinct > 0 && grid.sample().all(extends)
+    }
+}
+
+/// Whether a column is R's row names, which are one more than the row numbers that count as ids.
+fn numbers_rows_from_one(grid: &Grid, column: usize) -> bool {
+    let is_unnamed = grid.header.is_some() && grid.heading(column).is_empty();
+    is_unnamed && grid.cells(column).zip(1..).all(|(cell, number)| cell.parse() == Ok(number))
+}

@@ -1,0 +1,144 @@
+//! Reads the labels in one table whose columns are known.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::columns::{Grid, LabelColumns, Layout};
+use super::entries::{Batch, Origin};
+use super::label_studio;
+use super::matching::{Match, Matcher};
+use super::source::LabelRows;
+use crate::Result;
+use crate::data::ChosenBy;
+use crate::dataset::names;
+use crate::error::{first_few, require};
+use crate::formats::csv::unguard;
+use crate::formats::table::Row;
+
+/// A line whose id starts with this, and matches no item, is a comment.
+const COMMENT: char = '#';
+
+/// A table, and how it is to be read.
+pub(super) struct LabelTable<'a> {
+    pub grid: Grid<'a>,
+    pub layout: Layout<'a>,
+    pub origin: Origin,
+    /// Whether a label is its cell to the letter, as in a table from memory.
+    pub is_literal: bool,
+}
+
+impl LabelTable<'_> {
+    /// Adds the labels to `batch`, each with its cell in `extra_column`. `rows` is the user's choice of those.
+    pub fn read(
+        &self,
+        batch: &mut Batch,
+        matcher: &Matcher,
+        rows: Option<LabelRows>,
+        extra_column: Option<&str>,
+    ) -> Result<()> {
+        let Self { grid, layout, .. } = self;
+        self.describe(batch);
+        let filter = match layout.status {
+            Some(status) if status.rows(rows)? == LabelRows::Given => Some(status),
+            _ => None,
+        };
+        let ids = grid.data.iter().map(|row| layout.ids.of(row)).collect_vec();
+        let matches = if layout.link.is_none() { matcher.find_all(&ids) } else { vec![Match::Nothing; ids.len()] };
+        let extra = self.extra_cell(extra_column);
+        let kind_column = grid.column_named(names::OBSERVATION_TYPE);
+
+        let mut guesses: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut without_key = 0;
+        let mut labels = Vec::new();
+        for ((row, id), found) in grid.data.iter().zip(&ids).zip(&matches) {
+            self.labels_in(row, kind_column, &mut labels)?;
+            if labels.is_empty() || (id.starts_with(COMMENT) && *found == Match::Nothing) {
+                continue;
+            }
+            if let Some(status) = filter.filter(|status| !status.is_confirmed(row)) {
+                *guesses.entry(row.cell(status.column)).or_default() += 1;
+                continue;
+            }
+            if layout.link.is_some() && id.is_empty() {
+                without_key += 1;
+                continue;
+            }
+            let linked = layout.link.as_ref().map_or(&[][..], |link| link.items(id));
+            for label in labels.drain(..) {
+                for &item in linked {
+                    batch.add(id, &Match::Item(item), label.clone(), extra(row), self.origin.at(row.line));
+                }
+                if linked.is_empty() {
+                    batch.add(id, found, label, extra(row), self.origin.at(row.line));
+                }
+            }
+        }
+
+        let statuses = first_few(guesses.iter().map(|(status, count)| format!("{status:?} {count}")));
+        batch.pass_over(guesses.values().sum(), "row", &format!("that nobody confirmed: {statuses}"));
+        batch.pass_over(without_key, "row", &format!("with nothing in {}", layout.ids.describe(grid)));
+        batch.pass_over(grid.header.unwrap_or(grid.first_data), "row", "above the table");
+        let mut prefixes =
+            matches.iter().filter_map(|found| if let Match::Below(prefix, _) = found { Some(prefix) } else { None });
+        if let Some(prefix) = prefixes.next() {
+            batch.understood.took("folders left off the ids", format!("such as {prefix:?}"));
+        }
+        Ok(())
+    }
+
+    fn describe(&self, batch: &mut Batch) {
+        let Self { grid, layout, .. } = self;
+        let role = if layout.link.is_some() { "joined to the items by" } else { "ids" };
+        batch.understood.took(role, layout.ids.describe(grid));
+        batch.understood.took("labels", layout.labels.describe(grid));
+        if let Some(status) = layout.status {
+            batch.understood.took("statuses", grid.describe(status.column));
+        }
+    }
+
+    /// Replaces `labels` with those of a row. `kind_column` says what a row without a species shows, such as `blank`.
+    fn labels_in(&self, row: &Row, kind_column: Option<usize>, labels: &mut Vec<String>) -> Result<()> {
+        labels.clear();
+        match &self.layout.labels {
+            LabelColumns::OneForEachClass(classes) => {
+                let ticked = classes.iter().filter(|(column, _)| names::TICKS.contains(row.cell(*column)));
+                labels.extend(ticked.map(|(_, class)| class.clone()));
+            }
+            LabelColumns::One { column, .. } if self.is_literal => {
+                labels.extend(row.cells.get(*column).map(String::from))
+            }
+            LabelColumns::One { column, .. } => {
+                let mut cell = unguard(row.cell(*column));
+                if cell.is_empty() && names::LABELS.contains(self.grid.heading(*column)) {
+                    let kind = kind_column.map(|column| row.cell(column));
+                    cell = kind.filter(|kind| names::CLASSES_WITHOUT_SPECIES.contains(kind)).unwrap_or_default();
+                }
+                match label_studio::class_names_in(cell) {
+                    Some(names) => labels.extend(names),
+                    None => labels.push(cell.into()),
+                }
+                require!(
+                    !labels.iter().any(|label| label.contains(['\n', '\r'])),
+                    "the label on {} runs over several lines; check its quotes",
+                    self.origin.at(row.line)
+                );
+            }
+        }
+        labels.retain(|label| !label.is_empty());
+        Ok(())
+    }
+
+    /// Finds a row's cell in the further column that is named so.
+    ///
+    /// Predictions do not say which labels were picked, corrected or guessed, so none of them is a fair test of
+    /// accuracy. They all count as picked by eye.
+    fn extra_cell(&self, name: Option<&str>) -> impl Fn(&Row) -> Option<String> + use<> {
+        let column = name.and_then(|name| self.grid.column_named(name));
+        let is_picked = name == Some(names::CHOSEN_BY) && self.layout.status.is_some_and(|status| status.is_ours);
+        move |row| match column.map_or("", |column| row.cell(column)) {
+            "" => is_picked.then(|| ChosenBy::Review.to_string()),
+            cell => Some(cell.into()),
+        }
+    }
+}
