@@ -90,10 +90,18 @@ pub const LESS_USUAL_LABELS: Names = Names {
 pub const TAXONOMY: Names =
     Names { comparison: Comparison::Normalized, names: &["kingdom", "phylum", "genus", "scientificname"] };
 pub const TAXONOMIC_CLASS: &str = "class";
-/// Columns that are never the labels: kinlabel's own, and those that Label Studio and Timelapse add.
+/// Columns that are not the labels: remarks, times, and those that kinlabel, Label Studio and Timelapse add.
 pub const BOOKKEEPING: Names = Names {
     comparison: Comparison::Normalized,
     names: &[
+        "note",
+        "notes",
+        "remarks",
+        "comment",
+        "comments",
+        "date",
+        "time",
+        "timestamp",
         "chosenby",
         "annotationid",
         "annotator",

@@ -4,6 +4,9 @@ use itertools::Itertools;
 
 use super::spelling::{Spelling, first_few};
 
+/// The faults of each kind that the message shows.
+const SHOWN: usize = 8;
+
 /// Every such label of a job, so that one run shows them all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mismatches {
@@ -39,7 +42,7 @@ pub struct Conflict {
 
 impl Mention {
     fn describe(&self) -> String {
-        format!("{:?} ({})", self.text, self.place)
+        format!("{:?} ({})", first_few([&self.text]), self.place)
     }
 }
 
@@ -52,8 +55,9 @@ impl Mismatches {
         let missing = spell.option("ignore-missing");
         let conflicts = spell.option("ignore-conflicts");
         let fits = |(id, items): &(Mention, Vec<String>)| format!("{} could be {}", id.describe(), items.join(" or "));
-        let has =
-            |one: &Conflict| format!("{:?} is {}", one.id, one.labels.iter().map(Mention::describe).join(" and "));
+        let has = |one: &Conflict| {
+            format!("{:?} is {}", one.id, one.labels.iter().take(SHOWN).map(Mention::describe).join(" and "))
+        };
         let paragraphs = [
             paragraph(
                 "Ids that match no item",
@@ -85,8 +89,11 @@ impl Mismatches {
 
 /// Empty if there are no `faults`.
 fn paragraph(title: &str, faults: impl ExactSizeIterator<Item = String>, remedy: String) -> String {
-    match faults.len() {
-        0 => String::new(),
-        count => format!("\n{title}, {count} in all: {}.\n  {remedy}.", first_few(faults)),
+    let count = faults.len();
+    if count == 0 {
+        return String::new();
     }
+    let shown = faults.take(SHOWN).map(|fault| format!("\n  {fault}")).join("");
+    let more = if count > SHOWN { "\n  ..." } else { "" };
+    format!("\n{title}, {count} in all:{shown}{more}\n{remedy}.")
 }

@@ -65,7 +65,11 @@ impl<'a> Visitor<'a> for Object<'a> {
 /// If the text is neither.
 pub fn values(text: &[u8]) -> Result<Vec<Json<'_>>> {
     let values = serde_json::Deserializer::from_slice(text).into_iter().try_collect();
-    values.map_err(|error| invalid!("this is not valid JSON ({error}); correct it there, or export it again"))
+    values.map_err(|error| {
+        invalid!(
+            "this is not valid JSON ({error}); correct it there. JSON has no comments, and has null in place of NaN"
+        )
+    })
 }
 
 /// Nothing, unless `value` is an array.

@@ -41,6 +41,7 @@ fn names_of_files_win_over_numbers_that_match_too() {
         "\"\",\"picture\",\"species\"\n\"1\",\"3.jpg\",\"x\"\n\"2\",\"1.jpg\",\"y\"\n",
         "count,whatever,label\n1,3.jpg,x\n2,1.jpg,y\n",
         ",id,flower\n1,3,x\n2,1,y\n",
+        "date,id,label\n2024/05/02,3,x\n2024/05/04,1,y\n",
         "annotation_id,annotator,animal,created_at,id,image,lead_time\n\
          1,1,x,2024,1,/data/upload/1/3fa85f64-3.jpg,2\n2,1,y,2024,2,/data/local-files/?d=photos%2F1.jpg,3\n",
     ] {

@@ -112,15 +112,18 @@ impl FileReader<'_> {
     /// The items' own columns or, for a table that names no files, those of the list of media that comes with it.
     fn item_columns(&self, path: &Path, sheets: &[Sheet]) -> Result<Cow<'_, [Column]>> {
         let given = self.source.files.iter().find(|file| *file != path && item_table::lists_media(file));
-        let names_files = |sheet: &Sheet| {
-            let ids = IdColumns::find(&Grid::new(&sheet.rows, self.matcher, &[]), self.matcher, None, None);
-            ids.is_ok_and(|ids| ids.evidence >= Evidence::FileNames)
-        };
-        match given.cloned().or_else(|| item_table::media_beside(path)) {
-            Some(media) if !sheets.iter().any(names_files) => {
-                Ok(item_table::read(&media, self.items, self.run)?.into())
-            }
-            _ => Ok(self.items.columns[..].into()),
+        let own = Cow::Borrowed(&self.items.columns[..]);
+        let Some(media) = given.cloned().or_else(|| item_table::media_beside(path)) else { return Ok(own) };
+        let ids_of =
+            |sheet: &Sheet| IdColumns::find(&Grid::new(&sheet.rows, self.matcher, &[]), self.matcher, None, None);
+        let evidence = sheets.iter().flat_map(ids_of).map(|ids| ids.evidence).max().unwrap_or(Evidence::Nothing);
+        if evidence >= Evidence::FileNames {
+            return Ok(own);
+        }
+        match item_table::read(&media, self.items, self.run) {
+            // The table has ids of its own, and the file beside it is about something else.
+            Err(_) if given.is_none() && evidence >= Evidence::Numbers => Ok(own),
+            columns => Ok(columns?.into()),
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::Run;
 use crate::data::Classes;
 use crate::error::first_few;
 
-/// Characters that come with pasted text, and cannot be seen.
-const INVISIBLE: [char; 5] = ['\u{ad}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{feff}'];
+/// Characters that come with pasted or padded text, and cannot be seen.
+const INVISIBLE: [char; 6] = ['\0', '\u{ad}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{feff}'];
 /// Punctuation that is typed after a word by habit.
 const TRAILING: [char; 4] = ['.', ',', ';', '\u{3002}'];
 

@@ -120,7 +120,7 @@ impl LabelTable<'_> {
                 }
                 require!(
                     !labels.iter().any(|label| label.contains(['\n', '\r'])),
-                    "the label on {} runs over several lines; check its quotes",
+                    "the label on {} runs over several lines; check its quotes, or put it on one",
                     self.origin.at(row.line)
                 );
             }

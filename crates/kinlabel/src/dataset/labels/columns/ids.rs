@@ -153,6 +153,7 @@ impl Candidate {
         let cells = grid.sample().map(|row| unguard(row.cell(column))).collect_vec();
         let matches = cells.iter().map(|cell| matcher.find(cell)).collect_vec();
         let matching = cells.iter().zip(&matches).filter(|(_, found)| **found != Match::Nothing);
+        let matches_by_name = matching.clone().any(|(cell, found)| !matches_as_number(cell, found));
         let matching = matching.map(|(cell, _)| *cell).unique().collect_vec();
 
         let is_named = names::IDS.contains(grid.heading(column));
@@ -161,7 +162,7 @@ impl Candidate {
             [] if holds_file_names => Evidence::FileNames,
             [] if is_named => Evidence::Heading,
             [] => Evidence::Nothing,
-            _ if !matching.iter().all(|cell| is_number(cell)) => Evidence::Matches,
+            _ if matches_by_name => Evidence::Matches,
             _ if is_named && matching.iter().all(|cell| matcher.is_exact(cell)) => Evidence::Matches,
             _ if is_named => Evidence::NamedNumbers,
             _ if numbers_rows_from_one(grid, column) && matcher.is_exact("0") => Evidence::Nothing,
@@ -181,6 +182,14 @@ impl Candidate {
             folders.is_some_and(|folders| folders.ends_with(['/', '\\']))
         };
         self.distinct > 0 && grid.sample().all(extends)
+    }
+}
+
+/// Whether all that matched of a cell is a number, such as the day of `2024/05/03`.
+fn matches_as_number(cell: &str, found: &Match) -> bool {
+    match found {
+        Match::Below(..) => cell.rsplit(['/', '\\']).next().is_some_and(is_number),
+        _ => is_number(cell),
     }
 }
 
