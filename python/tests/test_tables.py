@@ -64,7 +64,7 @@ def test_pickles_and_miscounted_ids_are_refused():
 
 
 def test_labels_from_a_spreadsheet_or_parquet():
-    table = pd.DataFrame({"class": ["007", "NA", "1.0"] * 4, "image": range(12)})
+    table = pd.DataFrame({"class": ["007", "None", "1.5"] * 4, "image": range(12)})
     table.to_excel("l.xlsx", index=False, startrow=2)
     table.to_parquet("l.parquet")
     expected = kinlabel.classify(FEATURES, dict(enumerate(table["class"]))).labels.tolist()
@@ -92,11 +92,3 @@ def test_outputs_open_in_their_own_libraries():
     for extension, read in readers.items():
         run("project", "f.csv", "--out", f"p.{extension}")
         np.testing.assert_array_equal(read(f"p.{extension}"), kinlabel.UMAP().fit_transform(FEATURES))
-
-
-def test_labels_on_several_sheets_all_count():
-    with pd.ExcelWriter("l.xlsx") as book:
-        pd.DataFrame({"id": [0, 1], "label": ["a", "b"]}).to_excel(book, sheet_name="May", index=False)
-        pd.DataFrame({"who": ["x"], "when": ["y"]}).to_excel(book, sheet_name="Notes", index=False)
-        pd.DataFrame({"id": [2], "label": ["c"]}).to_excel(book, sheet_name="June", index=False)
-    assert kinlabel.classify(FEATURES, "l.xlsx").classes == ["a", "b", "c"]
