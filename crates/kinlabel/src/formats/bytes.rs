@@ -8,7 +8,7 @@ use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
-use rayon::prelude::*;
+use memchr::memchr;
 
 use crate::error::require;
 use crate::{Error, Result};
@@ -17,10 +17,8 @@ use crate::{Error, Result};
 const MAPPED_FROM: u64 = 1 << 20;
 /// The bytes that decide an encoding, from the first that is not ASCII. The detector reads only 13 MB a second.
 const ENCODING_SAMPLE: usize = 1 << 18;
-/// The bytes that are tested for ASCII at once.
-const ASCII_BLOCK: usize = 4096;
-/// The bytes that one thread searches for a NUL at once.
-const SEARCH_BLOCK: usize = 1 << 20;
+/// The bytes before those that the detector is shown too, since it judges a letter by its word.
+const ENCODING_CONTEXT: usize = 64;
 
 /// The content of a file.
 pub enum Bytes {
@@ -78,10 +76,13 @@ pub fn read_utf8(path: &Path, limit: u64) -> Result<::bytes::Bytes> {
         let advice = "check that it is the right file";
         return Err(Error::LimitExceeded { what: "bytes", found, limit, advice }.in_file(path));
     }
-    let text = decode(&bytes);
-    let holds_nul = text.par_chunks(SEARCH_BLOCK).any(|block| block.contains(&0));
-    require!(!holds_nul, "{} is not text that can be read; save it as UTF-8", path.display());
-    Ok(text)
+    let (text, _, malformed) = likely_encoding(&bytes).decode(&bytes);
+    let is_text = !malformed && memchr(0, text.as_bytes()).is_none();
+    require!(is_text, "{} is not text in one encoding that can be read; save it as UTF-8", path.display());
+    Ok(match text {
+        Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
+        Cow::Owned(text) => text.into(),
+    })
 }
 
 /// A text file in any encoding as a string.
@@ -93,27 +94,25 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(String::from_utf8(text.into()).expect("just decoded"))
 }
 
-/// Guesses the encoding of `bytes` and converts them to UTF-8. A byte-order mark overrules the guess.
-fn decode(bytes: &::bytes::Bytes) -> ::bytes::Bytes {
-    // ASCII says nothing about the encoding.
-    let ascii_prefix: usize = bytes.chunks(ASCII_BLOCK).take_while(|block| block.is_ascii()).map(<[u8]>::len).sum();
-    let rest = &bytes[ascii_prefix..];
-    let sample = &rest[..rest.len().min(ENCODING_SAMPLE)];
-    let reaches_the_end = sample.len() == rest.len();
-
+/// The detector's guess. In decoding, a byte-order mark overrules it.
+fn likely_encoding(bytes: &[u8]) -> &'static Encoding {
+    let start = Encoding::ascii_valid_up_to(bytes).saturating_sub(ENCODING_CONTEXT);
+    let end = bytes.len().min(start + ENCODING_SAMPLE);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, reaches_the_end);
-    let encoding: &Encoding = detector.guess(None, Utf8Detection::Allow);
-    let (text, _, _) = encoding.decode(bytes);
-    match text {
-        Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
-        Cow::Owned(text) => text.into(),
-    }
+    detector.feed(&bytes[start..end], end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn text_that_changes_its_encoding_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, ["\u{feff}a,\u{e9}rable\n".as_bytes(), b"b,\xe9rable\n"].concat()).unwrap();
+        assert!(read_text(file.path(), u64::MAX).unwrap_err().to_string().contains("one encoding"));
+    }
 
     #[test]
     fn accents_survive_wherever_the_sample_starts_and_ends() {

@@ -14,6 +14,7 @@ pub(crate) mod parquet;
 mod path;
 mod row;
 pub(crate) mod safetensors;
+mod sheet;
 pub(crate) mod table;
 mod workbook;
 

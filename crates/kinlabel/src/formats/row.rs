@@ -3,7 +3,7 @@
 use csv::StringRecord;
 
 /// The cells of one row, as they were written.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Row {
     /// Counting from 1, as an editor or spreadsheet shows it.
     pub line: u64,
@@ -33,6 +33,13 @@ impl Row {
     /// The [cells](Self::cell) up to the last that holds something.
     pub fn trimmed_cells(&self) -> impl Iterator<Item = &str> + Clone {
         (0..self.width()).map(|column| self.cell(column))
+    }
+
+    /// A copy that takes no more memory than it needs. A clone takes as much as the longest row that was read into this.
+    pub(super) fn compact_copy(&self) -> Self {
+        let mut cells = StringRecord::with_capacity(self.cells.as_slice().len(), self.cells.len());
+        cells.extend(&self.cells);
+        Self { line: self.line, cells }
     }
 
     pub fn is_blank(&self) -> bool {

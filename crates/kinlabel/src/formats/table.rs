@@ -1,76 +1,87 @@
 //! Tables as rows of text, from CSV in any dialect, a workbook or Parquet.
 
 use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::csv::{self, Piece};
 use super::path::extension;
 pub use super::row::Row;
-use super::{bytes, parquet, workbook};
+use super::sheet::SheetUse;
+pub use super::sheet::{Sheet, Sheets};
+use super::{bytes, csv, parquet, workbook};
 use crate::Result;
+use crate::understood::Understood;
+
+/// The extensions of workbooks.
+const WORKBOOKS: [&str; 5] = ["xlsx", "xlsm", "xlsb", "xls", "ods"];
+/// The text of one part. Its rows stay in the processor's cache until they are folded.
+const PART_BYTES: usize = 1 << 17;
 
 /// Every row of a file that is not blank.
 pub struct Table {
-    parts: Vec<Part>,
+    content: Content,
+    sheets: SheetUse,
 }
 
-/// The tables of one file. Only a workbook can have several.
-pub struct Sheets {
-    /// Those that a person sees on opening the file, and that hold anything.
-    pub visible: Vec<Sheet>,
-    /// The names of those that are hidden.
-    pub hidden: Vec<String>,
-}
-
-/// One table of a file, without its blank rows.
-pub struct Sheet {
-    /// Nothing, unless the file is a workbook.
-    pub name: Option<String>,
-    pub rows: Vec<Row>,
+enum Content {
+    /// Text that is split into cells each time that it is read, so that a large file is never held as rows.
+    Text(::bytes::Bytes),
+    /// Rows of which none is blank.
+    Rows(Vec<Row>),
 }
 
 impl Sheets {
     /// Opens a file as [`Table::open`] does, but keeps the sheets of a workbook apart.
     ///
     /// # Errors
-    /// As [`Table::open`].
+    /// If the file cannot be read in its format, or holds more than `limit` bytes of text.
     pub fn open(path: &Path, limit: u64) -> Result<Self> {
+        if is_workbook(path) {
+            return workbook::read(path, limit);
+        }
         let rows = Table::open(path, limit)?.into_rows()?;
         Ok(Self { visible: vec![Sheet { name: None, rows }], hidden: Vec::new() })
     }
 }
 
-/// The rows that one thread reads.
-enum Part {
-    /// Text that is split into cells each time that it is read, so that a large file is never held as rows.
-    Text(Piece),
-    /// Rows of which none is blank.
-    Rows(Vec<Row>),
+fn is_workbook(path: &Path) -> bool {
+    WORKBOOKS.contains(&extension(path).as_str())
 }
 
 impl Table {
-    /// Opens a table in the format that its extension names, or else as delimited text.
+    /// Opens a table in the format that its extension names, or else as delimited text. The visible sheets of a
+    /// workbook make one table.
     ///
     /// # Errors
-    /// If the file cannot be read in that format, or is text of more than `limit` bytes.
+    /// If the file cannot be read in that format, holds more than `limit` bytes of text, or has sheets that differ.
     pub fn open(path: &Path, limit: u64) -> Result<Self> {
         Ok(match extension(path).as_str() {
-            "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Self::of_rows(workbook::read(path)?),
             "parquet" => Self::of_rows(parquet::Reader::open(path)?.text_rows()?),
+            _ if is_workbook(path) => Self::of_sheets(workbook::read(path, limit)?)?,
             _ => Self::of_text(bytes::read_utf8(path, limit)?),
         })
     }
 
     /// Takes delimited text, which must be UTF-8.
     pub fn of_text(text: ::bytes::Bytes) -> Self {
-        Self { parts: csv::pieces(text).into_iter().map(Part::Text).collect() }
+        Self { content: Content::Text(text), sheets: SheetUse::default() }
     }
 
     fn of_rows(mut rows: Vec<Row>) -> Self {
         rows.retain(|row| !row.is_blank());
-        Self { parts: vec![Part::Rows(rows)] }
+        Self { content: Content::Rows(rows), sheets: SheetUse::default() }
+    }
+
+    fn of_sheets(sheets: Sheets) -> Result<Self> {
+        Ok(Self { sheets: sheets.use_in_joining(), content: Content::Rows(sheets.join()?) })
+    }
+
+    /// Adds to `understood` which sheets of a workbook were read, and which were not.
+    pub fn describe(&self, understood: &mut Understood) {
+        understood.sheets.extend_from_slice(&self.sheets.read);
+        understood.passed_over.extend_from_slice(&self.sheets.passed_over);
     }
 
     /// The first `count` rows, or all if there are fewer.
@@ -78,12 +89,14 @@ impl Table {
     /// # Errors
     /// If one of them is malformed.
     pub fn leading(&self, count: usize) -> Result<Vec<Row>> {
+        let mut reader = match &self.content {
+            Content::Rows(rows) => return Ok(rows.iter().take(count).cloned().collect()),
+            Content::Text(text) => csv::Reader::new(text),
+        };
         let mut rows = Vec::new();
-        for part in &self.parts {
-            if rows.len() == count {
-                break;
-            }
-            rows.extend(part.leading(count - rows.len())?);
+        let mut row = Row::default();
+        while rows.len() < count && reader.read(&mut row)? {
+            rows.push(row.compact_copy());
         }
         Ok(rows)
     }
@@ -93,8 +106,10 @@ impl Table {
     /// # Errors
     /// That of the first malformed row.
     pub fn into_rows(self) -> Result<Vec<Row>> {
-        let parts: Vec<Result<Vec<Row>>> = self.parts.into_par_iter().map(Part::into_rows).collect();
-        parts.into_iter().flatten_ok().collect()
+        match self.content {
+            Content::Rows(rows) => Ok(rows),
+            Content::Text(_) => self.leading(usize::MAX),
+        }
     }
 
     /// Folds the rows of each part into a `T` of its own, on every thread, and returns those in order. The `omitted`
@@ -107,49 +122,108 @@ impl Table {
         omitted: &[Row],
         add: impl Fn(&mut T, &Row) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let fold = |part: &Part| {
+        let fold = |rows: &[Row]| {
             let mut folded = T::default();
-            part.visit(usize::MAX, |row| if omitted.contains(row) { Ok(()) } else { add(&mut folded, row) })?;
+            for row in rows.iter().filter(|row| !omitted.contains(row)) {
+                add(&mut folded, row)?;
+            }
             Ok(folded)
         };
-        // Collecting straight into a `Result` would give whichever error a thread met first.
-        let results: Vec<Result<T>> = self.parts.par_iter().map(fold).collect();
-        results.into_iter().collect()
+        match &self.content {
+            Content::Rows(rows) => Ok(vec![fold(rows)?]),
+            Content::Text(text) => fold_text(text, fold),
+        }
     }
 }
 
-impl Part {
-    /// Calls `visit` on the first `count` rows that are not blank, until it fails.
-    fn visit(&self, count: usize, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-        let mut reader = match self {
-            Self::Rows(rows) => return rows.iter().take(count).try_for_each(visit),
-            Self::Text(piece) => piece.reader(),
-        };
-        let mut visited = 0;
-        while visited < count
-            && let Some(row) = reader.next_row()?
-        {
-            if !row.is_blank() {
-                visit(row)?;
-                visited += 1;
+/// Calls `fold` on each part of `text`. Only reading from the start shows where a row begins, so the threads take turns
+/// at one reader, and each folds what it has read while another reads on.
+fn fold_text<T: Send>(text: &[u8], fold: impl Fn(&[Row]) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let reader = Mutex::new(csv::Reader::new(text));
+    let has_failed = AtomicBool::new(false);
+    let take_turns = |_thread: usize| {
+        let mut buffer = Vec::new();
+        let mut results = Vec::new();
+        while !has_failed.load(Ordering::Relaxed) {
+            let part = Part::read(&mut reader.lock().expect("reading does not panic"), &mut buffer);
+            if part.rows.is_empty() && part.outcome.is_ok() {
+                break;
             }
+            let result = fold(part.rows).and_then(|folded| part.outcome.map(|()| folded));
+            has_failed.fetch_or(result.is_err(), Ordering::Relaxed);
+            results.push((part.start, result));
         }
-        Ok(())
-    }
+        results
+    };
+    let threads = (0..rayon::current_num_threads()).into_par_iter();
+    let mut results: Vec<(usize, Result<T>)> = threads.flat_map_iter(take_turns).collect();
+    results.sort_by_key(|&(start, _)| start);
+    results.into_iter().map(|(_, result)| result).collect()
+}
 
-    fn leading(&self, count: usize) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        self.visit(count, |row| {
-            rows.push(row.clone());
+/// The rows that a thread reads in one turn.
+struct Part<'a> {
+    /// The byte of the text at which they start.
+    start: usize,
+    rows: &'a [Row],
+    /// An error if the row after these is malformed.
+    outcome: Result<()>,
+}
+
+impl<'a> Part<'a> {
+    /// Reads about [`PART_BYTES`] over the rows of `buffer`, so that a row costs no allocation.
+    fn read(reader: &mut csv::Reader, buffer: &'a mut Vec<Row>) -> Self {
+        let start = reader.position();
+        let mut count = 0;
+        let outcome = loop {
+            if count == buffer.len() {
+                buffer.push(Row::default());
+            }
+            match reader.read(&mut buffer[count]) {
+                Ok(true) => count += 1,
+                ended => break ended.map(drop),
+            }
+            if reader.position() - start >= PART_BYTES {
+                break Ok(());
+            }
+        };
+        Self { start, rows: &buffer[..count], outcome }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::error::require;
+
+    const ROWS: usize = PART_BYTES / 2;
+
+    /// The number in each row of `text` but its first. A negative one is refused.
+    fn numbers(text: String) -> Result<Vec<Vec<i64>>> {
+        let table = Table::of_text(text.into());
+        table.fold_parts(&table.leading(1)?, |numbers: &mut Vec<i64>, row| {
+            let number = row.cell(0).parse().unwrap();
+            require!(number >= 0, "{number} is negative");
+            numbers.push(number);
             Ok(())
-        })?;
-        Ok(rows)
+        })
     }
 
-    fn into_rows(self) -> Result<Vec<Row>> {
-        match self {
-            Self::Rows(rows) => Ok(rows),
-            Self::Text(_) => self.leading(usize::MAX),
-        }
+    #[test]
+    fn parts_hold_every_row_once_and_in_order() {
+        let rows = (0..ROWS).map(|number| format!("{number},\"a\nb\"\n,\n")).join("");
+        let parts = numbers(format!("number,5\" wide\n{rows}")).unwrap();
+        assert!(parts.len() > 2);
+        assert!(parts.concat() == (0..ROWS as i64).collect_vec());
+    }
+
+    #[test]
+    fn the_first_fault_in_the_text_is_the_one_reported() {
+        let sound = "1,a\n".repeat(ROWS);
+        let error = |faults: &str| numbers(format!("{sound}{faults}{sound}-9,a\n")).unwrap_err().to_string();
+        assert_eq!(error("-1,a\n2,\"b\n"), "-1 is negative");
+        assert!(error("2,\"b\n3,\"c\n-1,a\n").contains(&format!("quote on line {}", ROWS + 1)));
     }
 }
