@@ -1,6 +1,6 @@
 //! A graph as a list of edges: an array of row numbers, or a table of ids.
 
-use std::io;
+use std::io::{self, Write};
 use std::num::ParseFloatError;
 use std::path::{Path, PathBuf};
 
@@ -177,6 +177,8 @@ fn write_array(out: &mut Writer, graph: &Graph) -> io::Result<()> {
 
 fn write_table(out: &mut Writer, path: &Path, graph: &Graph, ids: &[String]) -> io::Result<()> {
     let ids = ids.iter().map(|id| guard(id)).collect_vec();
+    let ends = graph.edges().flat_map(|(source, target, _)| [source, target]);
+    write!(out, "{}", csv::mark_for(ends.map(|end| &ids[end as usize])))?;
     let mut writer = csv::writer(path, out);
     writer.write_record([names::SOURCE, names::TARGET])?;
     for (source, target, _) in graph.edges() {

@@ -47,6 +47,8 @@ pub fn write_probabilities(path: &Path, predictions: &Predictions, outputs: &mut
 trait ItemTable: Sync {
     fn items(&self) -> usize;
     fn header(&self) -> Vec<&str>;
+    /// The cells below the header that may hold any text.
+    fn texts(&self) -> impl Iterator<Item = &str>;
     fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()>;
     /// The values under each heading.
     fn parquet_values(&self, items: Range<usize>) -> Vec<Values<'_>>;
@@ -70,7 +72,8 @@ fn split(items: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>>
 
 fn write_csv(out: &mut Writer, table: &impl ItemTable) -> io::Result<()> {
     let header = table.header();
-    writeln!(out, "{}", csv::format_row(b',', header.iter().map(|name| guard(name).into_owned())))?;
+    let mark = csv::mark_for(header.iter().copied().chain(table.texts()));
+    writeln!(out, "{mark}{}", csv::format_row(b',', header.iter().map(|name| guard(name).into_owned())))?;
     for batch in split(0..table.items(), BATCH_CELLS / header.len()) {
         let tasks = split(batch, ROWS_PER_TASK).collect_vec();
         csv::write_in_parallel(out, b',', tasks.into_par_iter(), |items, rows| table.csv_rows(items, rows))?;
@@ -116,6 +119,15 @@ impl ItemTable for PredictionTable<'_> {
     fn header(&self) -> Vec<&str> {
         let further = self.0.columns.iter().map(|column| column.name.as_str());
         Predictions::COLUMNS.into_iter().chain(further).collect()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let Predictions { ids, items, columns, .. } = self.0;
+        let classes = items.iter().flat_map(|item| [item.label, item.runner_up]);
+        let class_names = classes.filter_map(|class| self.class_name(class));
+        let notes = items.iter().map(|item| &item.note);
+        let further = columns.iter().flat_map(|column| column.cells.iter().flatten());
+        ids.iter().chain(notes).chain(further).map(String::as_str).chain(class_names)
     }
 
     fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()> {
@@ -184,6 +196,10 @@ impl ItemTable for ProbabilityTable<'_> {
 
     fn header(&self) -> Vec<&str> {
         std::iter::once(&self.id_heading).chain(&self.predictions.classes).map(String::as_str).collect()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.predictions.ids.iter().map(String::as_str)
     }
 
     fn csv_rows(&self, items: Range<usize>, out: &mut RowBuffer) -> io::Result<()> {
@@ -260,6 +276,24 @@ mod tests {
             std::fs::read_to_string(&path).unwrap(),
             "id,label,confidence,status,runner_up,note\na,oak,1.0,given,,\nb,,,skipped,,empty\n"
         );
+    }
+
+    #[test]
+    fn an_accent_in_any_cell_brings_a_byte_order_mark() {
+        let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+        let is_marked = |change: fn(&mut Predictions)| {
+            let mut predictions = with_further_columns();
+            change(&mut predictions);
+            save(file.path(), &predictions).unwrap();
+            std::fs::read_to_string(&file).unwrap().starts_with("\u{feff}id,")
+        };
+        assert!(is_marked(|table| table.ids[1].push('é')));
+        assert!(is_marked(|table| table.classes[0].push('é')));
+        assert!(is_marked(|table| table.items[1].note.push('é')));
+        assert!(is_marked(|table| table.columns[0].name.push('é')));
+        assert!(is_marked(|table| table.columns[1].cells[1] = Some("é".into())));
+        // No row names this class.
+        assert!(!is_marked(|table| table.classes[1].push('é')));
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::config::{self, Command, Context, OptionName, Settings};
 use crate::dataset::{Given, Input, Listing};
 use crate::evaluate::figure::{self, Figure};
 use crate::evaluate::{Dataset, Protocol, Score, Study, Trial, trials};
+use crate::formats::csv;
 use crate::formats::output::{self, Outputs};
 use crate::pipeline::Workspace;
 use crate::report::{self, tables};
@@ -225,7 +226,8 @@ fn stem(input: &Input) -> String {
 fn write_results(out: &Path, findings: &Findings, protocol: &Protocol) -> Result<()> {
     let all_tables = tables::all(&findings.scores);
     let mut outputs = Outputs::default();
-    outputs.add_bytes(&out.join(RESULTS_FILE), tables::csv(&findings.scores))?;
+    let results = tables::csv(&findings.scores);
+    outputs.add_bytes(&out.join(RESULTS_FILE), [csv::mark_for([&results]), &results].concat())?;
     outputs.add_bytes(&out.join(MARKDOWN_FILE), tables::markdown(&all_tables))?;
     outputs.add_bytes(&out.join(LATEX_FILE), tables::latex(&all_tables))?;
     if let Some(figure) = &findings.figure {

@@ -1,5 +1,6 @@
 //! The table of suggestions. Filled in, it is a labels file.
 
+use std::io::Write;
 use std::path::Path;
 
 use crate::Result;
@@ -37,6 +38,7 @@ fn is_unanswered(row: &Row) -> bool {
 
 pub fn add_file(path: &Path, ids: &[String], chosen_by: ChosenBy, outputs: &mut Outputs) -> Result<()> {
     outputs.add(path, |out| {
+        write!(out, "{}", csv::mark_for(ids))?;
         let mut writer = csv::writer(path, out);
         writer.write_record(HEADER)?;
         for id in ids {

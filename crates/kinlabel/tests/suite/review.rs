@@ -102,3 +102,27 @@ fn an_audit_item_stays_one_and_a_new_file_takes_numbered_columns() {
     review.answer(&[answer(4, "", "oak")]).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), "label,id,chosen_by\noak,4,review\n");
 }
+
+#[test]
+fn the_first_accent_brings_one_byte_order_mark() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(&folder, "labels.csv", "id,label,chosen_by\n0,oak,\n");
+    open(&path).answer(&[answer(1, "", "érable")]).unwrap();
+    open(&path).answer(&[answer(2, "", "frêne")]).unwrap();
+    let after = "\u{feff}id,label,chosen_by\n0,oak,\n1,érable,review\n2,frêne,review\n";
+    assert_eq!(fs::read_to_string(&path).unwrap(), after);
+}
+
+#[test]
+fn line_ends_and_a_declared_delimiter_are_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    for (before, header) in [
+        ("0;oak\r\n1;elm\r\n", "id;label;chosen_by\r\n"),
+        ("sep=;\r\nid;label\r\n0;oak\r\n1;elm", "sep=;\r\nid;label;chosen_by\r\n"),
+        ("\"Trees\nin May\"\r\nid;label\r\n0;oak\r\n1;elm\r\n", "\"Trees\nin May\"\r\nid;label;chosen_by\r\n"),
+    ] {
+        let path = write(&folder, "labels.csv", before);
+        open(&path).answer(&[answer(0, "oak", "ash"), answer(2, "", "yew")]).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), format!("{header}0;ash;\r\n1;elm;\r\n2;yew;review\r\n"));
+    }
+}

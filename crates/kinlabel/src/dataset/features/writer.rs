@@ -96,7 +96,7 @@ impl<R: Read> Rows<'_, R> {
         let dimensions = self.dimensions;
         let mut header = vec!["id".to_string()];
         header.extend((0..dimensions).map(|column| format!("f{column}")));
-        writeln!(out, "{}", csv::format_row(delimiter, header))?;
+        writeln!(out, "{}{}", csv::mark_for(self.ids), csv::format_row(delimiter, header))?;
         self.for_each_batch(|ids, values| {
             let tasks = ids.par_chunks(ROWS_PER_TASK).zip(values.par_chunks(ROWS_PER_TASK * dimensions));
             csv::write_in_parallel(out, delimiter, tasks, |(ids, values), buffer| {

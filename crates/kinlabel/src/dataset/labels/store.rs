@@ -10,13 +10,12 @@ use super::matching::Matcher;
 use super::status::holds_guesses;
 use crate::dataset::names::{self, CHOSEN_BY};
 use crate::error::LabelError;
-use crate::formats::csv::{self, guard, unguard};
+use crate::formats::csv::{self, BYTE_ORDER_MARK, guard, unguard};
 use crate::formats::extension;
 use crate::formats::output::Outputs;
 use crate::formats::table::{Row, Table};
 use crate::{Error, Result};
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// The formats whose lines can be rewritten one by one.
 const TEXT_FORMATS: [&str; 3] = ["csv", "tsv", "txt"];
 /// The headings of the id column and the label column, where the user has chosen none.
@@ -141,8 +140,10 @@ impl<'a> LabelFile<'a> {
         first..=(first + further_lines).min(self.lines.len() - 1)
     }
 
+    /// That of the file's last line. An earlier one may lie within a cell, where Excel writes a bare line feed.
     fn line_end(&self) -> &'static str {
-        if self.lines[0].ends_with("\r\n") { "\r\n" } else { "\n" }
+        let last_feed = self.original.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
+        if self.original[..last_feed].ends_with(b"\r") { "\r\n" } else { "\n" }
     }
 
     fn format_line(&self, cells: &[impl AsRef<[u8]>]) -> String {
@@ -227,9 +228,11 @@ impl<'a> LabelFile<'a> {
 
     /// Replaces the file with its lines and then the `new_lines`.
     fn write(&self, new_lines: &str) -> Result<()> {
-        let mark = if self.original.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
+        let text = self.lines.concat() + new_lines;
+        let was_marked = self.original.starts_with(BYTE_ORDER_MARK.as_bytes());
+        let mark = if was_marked { BYTE_ORDER_MARK } else { csv::mark_for([&text]) };
         let mut outputs = Outputs::default();
-        outputs.add_bytes(self.path, format!("{mark}{}{new_lines}", self.lines.concat()))?;
+        outputs.add_bytes(self.path, format!("{mark}{text}"))?;
         // Checked last, so that another program has the least time to slip in.
         if read_or_empty(self.path)? != self.original {
             return Err(LabelError::FileChanged { path: self.path.into() }.into());
