@@ -13,6 +13,7 @@ from ._types import (
     Axis,
     CacheDir,
     Classifier,
+    ExportFormat,
     GraphKind,
     LabelRows,
     Metric,
@@ -35,6 +36,7 @@ def classify(
     out: Path | None = None,
     format: TableFormat | None = None,
     probabilities: bool = False,
+    export: ExportFormat | Iterable[ExportFormat] | None = None,
     export_folders: Path | None = None,
     report: bool = True,
     ids: Path | Iterable[Any] | None = None,
@@ -81,6 +83,7 @@ def classify(
         items: A folder of images, a features file or its shards, an array or a DataFrame.
         labels: A file; a dict, Series or DataFrame of ids and labels; or each item's label, with None or -1 for none.
         out: A folder to write the command's files to.
+        export: Another tool, or a list of them, in whose form the labels are written to `out` too.
         ids: The ids of an array's rows, or a file with those of a features file.
         columns: Further columns of the items, by name. They are carried into the predictions as text.
         views: Further features of the same items, as a list of arrays or files.

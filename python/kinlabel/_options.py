@@ -40,6 +40,8 @@ def job(arguments: Fields, *, on_disk: bool = False) -> _native.Job:
 
 def out_fields(arguments: Fields) -> Fields | None:
     fields = {name: arguments[name] for name in ("format", "probabilities", "export_folders")}
+    export = arguments["export"] or []
+    fields["export"] = [export] if isinstance(export, str) else list(export)
     if arguments["out"] is not None:
         return fields | {"folder": arguments["out"], "report": arguments.get("report", False)}
     for name, value in fields.items():

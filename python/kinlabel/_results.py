@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native, _options
 from ._inputs import input_fields
-from ._types import CacheDir, Fields, Path, Precision, Preset, Settings, TableFormat
+from ._types import CacheDir, ExportFormat, Fields, Path, Precision, Preset, Settings, TableFormat
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,6 +137,7 @@ class Model:
         out: Path | None = None,
         format: TableFormat | None = None,
         probabilities: bool = False,
+        export: ExportFormat | Iterable[ExportFormat] | None = None,
         export_folders: Path | None = None,
         ids: Path | Iterable[Any] | None = None,
         columns: Mapping[str, Iterable[Any]] | None = None,

@@ -29,3 +29,4 @@ Classifier: TypeAlias = Literal[
 ]
 LabelRows: TypeAlias = Literal["given", "all"]
 TableFormat: TypeAlias = Literal["csv", "parquet"]
+ExportFormat: TypeAlias = Literal["label-studio", "huggingface"]

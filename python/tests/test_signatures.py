@@ -33,7 +33,7 @@ def test_every_option_of_a_command_is_a_keyword(command):
 
 def test_the_annotations_list_the_commands_values():
     listed = {name: values for name, values in flags("classify").items() if values}
-    aliases = {"graph": "GraphKind", "format": "TableFormat"}
+    aliases = {"graph": "GraphKind", "format": "TableFormat", "export": "ExportFormat"}
     assert listed.pop("refine") == listed.pop("estimate") == {"on", "off"} and len(listed) > 8
     for name, values in listed.items():
         alias = getattr(_types, aliases.get(name, name.title().replace("-", "")))

@@ -156,6 +156,7 @@ pub struct OutFields {
     format: Option<String>,
     probabilities: bool,
     report: bool,
+    export: Vec<String>,
     export_folders: Option<PathBuf>,
 }
 
@@ -163,10 +164,12 @@ impl OutFields {
     pub fn destination(self) -> PyResult<Destination> {
         let usual = Destination::new(self.folder);
         let format = self.format.map(|format| parse_choice("format", &format)).transpose().map_err(raise)?;
+        let export = self.export.iter().map(|tool| parse_choice("export", tool).map_err(raise));
         Ok(Destination {
             format: format.unwrap_or(usual.format),
             probabilities: self.probabilities,
             report: self.report,
+            export: export.collect::<PyResult<_>>()?,
             export_folders: self.export_folders,
             ..usual
         })

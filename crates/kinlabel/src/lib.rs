@@ -49,6 +49,7 @@ pub use data::{
     ChosenBy, Classes, Column, Features, Graph, Prediction, Predictions, Prior, RankedLists, Shard, Status, limits,
 };
 pub use dataset::folder::is_image;
+pub use dataset::label_export::ExportFormat;
 pub use dataset::labels::{LabelRows, LabelSource};
 pub use dataset::lists::ListsFormat;
 pub use dataset::{Fuse, Input, ItemsFrom, Supplied};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use kinlabel::{Destination, TableFormat};
+use kinlabel::{Destination, ExportFormat, TableFormat};
 
 use super::choice::choice;
 
@@ -20,6 +20,9 @@ pub struct ResultFlags {
     /// Also write every class's probability
     #[arg(long, help_heading = "Results")]
     probabilities: bool,
+    /// Also write the labels for another tool; can be repeated
+    #[arg(long, value_name = "TOOL", value_parser = choice::<ExportFormat>(), help_heading = "Results")]
+    export: Vec<ExportFormat>,
     /// Also make a folder of links for each class, here
     #[arg(long, value_name = "DIR", help_heading = "Results")]
     export_folders: Option<PathBuf>,
@@ -31,6 +34,7 @@ impl From<ResultFlags> for Destination {
         Self {
             format: flags.format.unwrap_or(usual.format),
             probabilities: flags.probabilities,
+            export: flags.export,
             export_folders: flags.export_folders,
             ..usual
         }

@@ -1,6 +1,7 @@
 //! Tests of the binary, each in a folder of its own.
 
 mod commands;
+mod exports;
 mod faults;
 mod release;
 mod sandbox;

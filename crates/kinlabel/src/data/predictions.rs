@@ -138,6 +138,11 @@ impl Predictions {
         self.items[item].label.map(|class| self.classes[class].as_str())
     }
 
+    /// The id, the label and the prediction of each item that is not skipped.
+    pub(crate) fn labelled(&self) -> impl Iterator<Item = (&str, &str, &Prediction)> {
+        (0..self.ids.len()).filter_map(|item| Some((self.ids[item].as_str(), self.label(item)?, &self.items[item])))
+    }
+
     /// The number of items with this status.
     pub fn count(&self, status: Status) -> usize {
         self.items.iter().filter(|item| item.status == status).count()

@@ -9,6 +9,7 @@ pub(crate) mod folder;
 mod given;
 pub(crate) mod ids;
 mod input;
+pub(crate) mod label_export;
 pub(crate) mod labels;
 mod listing;
 pub(crate) mod lists;

@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use super::summary::{Origin, Summary};
 use crate::data::{Items, Predictions, choices};
+use crate::dataset::label_export::ExportFormat;
 use crate::dataset::{export, predictions};
 use crate::error::require;
 use crate::formats::output::{self, Outputs};
@@ -38,6 +39,8 @@ pub struct Destination {
     pub probabilities: bool,
     /// Whether `classify` writes `report.html`.
     pub report: bool,
+    /// The other tools' forms in which the labels are written too.
+    pub export: Vec<ExportFormat>,
     /// A folder to fill with a folder of links for each class.
     pub export_folders: Option<PathBuf>,
 }
@@ -50,6 +53,7 @@ impl Destination {
             format: TableFormat::Csv,
             probabilities: false,
             report: true,
+            export: Vec::new(),
             export_folders: None,
         }
     }
@@ -71,7 +75,9 @@ impl Destination {
             files.push(self.table(PROBABILITIES));
         }
         files.extend(further.iter().chain(&[SUMMARY_FILE]).map(|name| self.folder.join(name)));
+        files.extend(self.export.iter().flat_map(|format| format.paths(&self.folder)));
         output::check(&files, inputs)?;
+        self.export.iter().try_for_each(|format| format.check(&self.folder))?;
         match &self.export_folders {
             Some(links) => self.check_export(links, items, inputs),
             None => Ok(()),
@@ -110,6 +116,9 @@ impl Destination {
         summary.origin = Some(origin);
         if self.probabilities {
             predictions::write_probabilities(&self.table(PROBABILITIES), predictions, &mut outputs)?;
+        }
+        for format in self.export.iter().unique() {
+            format.write(&self.folder, predictions, items, &mut outputs)?;
         }
         drop(task);
 
@@ -150,7 +159,8 @@ impl Destination {
     fn report_stale_files(&self, outputs: &Outputs, run: &Run) {
         let tables = [PREDICTIONS, PROBABILITIES].into_iter().cartesian_product(TableFormat::VARIANTS);
         let tables = tables.map(|(name, &format)| self.table_as(name, format));
-        for path in tables.chain([self.folder.join(report::FILE_NAME)]) {
+        let exports = ExportFormat::VARIANTS.iter().flat_map(|format| format.paths(&self.folder));
+        for path in tables.chain(exports).chain([self.folder.join(report::FILE_NAME)]) {
             if path.exists() && !outputs.holds(&path) {
                 run.notice(format!("{} is from an earlier run, and does not match these results", path.display()));
             }
