@@ -65,6 +65,14 @@ fn two_columns_that_match_different_items_are_refused() {
 }
 
 #[test]
+fn rows_between_two_stray_quotes_are_not_taken_for_a_note() {
+    let table = "file,label,note\n1.jpg,x,\"big\n2.jpg,y,\n3.jpg,y,5\"\n4.jpg,y,\n";
+    assert_refused(csv(&NUMBERED, table), &["quote on line 2"]);
+    let table = "file,label,note\n1.jpg,x,\"like\n2.jpg\n1,2,3\"\n4.jpg,y,\n";
+    assert_eq!(csv(&NUMBERED, table).unwrap(), "x - - y");
+}
+
+#[test]
 fn folders_in_other_columns_are_joined_to_the_file() {
     for table in [
         "RootFolder,File,RelativePath,Species\nsurvey,IMG_1.JPG,N\\c2,x\nsurvey,IMG_1.JPG,S\\c1,y\n",

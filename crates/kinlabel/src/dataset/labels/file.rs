@@ -89,7 +89,7 @@ impl FileReader<'_> {
         let context = Context::new(self.source, self.matcher, &item_columns);
         for LabelSheet { name, grid, layout } in sheets::with_labels(sheets, &context)? {
             if name.is_none() {
-                grid.check_widths()?;
+                grid.check_text(layout.ids.name(), self.matcher)?;
             }
             batch.understood.sheets.extend(name.map(String::from));
             let table = LabelTable { grid, layout, origin: origin_of(path, name), is_literal: false };

@@ -67,7 +67,7 @@ fn read_columns(path: &Path, items: &Items) -> Result<(Vec<Column>, Understood)>
         }
         require!(grid.header.is_some(), "the columns have no names; add a header");
         if sheet.name.is_none() {
-            grid.check_widths()?;
+            grid.check_text(ids.name(), &matcher)?;
         }
         understood.sheets.extend(sheet.name.clone());
         understood.took("ids", ids.describe(&grid));
@@ -95,7 +95,7 @@ fn unclear_ids(matcher: &Matcher) -> crate::Error {
 
 /// Adds each named column of one sheet. A column that holds a file's folder, such as its site, is kept too.
 fn add_cells(columns: &mut Vec<Column>, grid: &Grid, ids: &IdColumns, matches: &[Match], items: usize) {
-    for &column in grid.used.iter().filter(|&column| ids.columns.last() != Some(column)) {
+    for &column in grid.used.iter().filter(|&&column| column != ids.name()) {
         let name = match grid.heading(column) {
             "" => continue,
             heading if Predictions::COLUMNS.contains(&heading.to_lowercase().as_str()) => format!("{PREFIX}{heading}"),

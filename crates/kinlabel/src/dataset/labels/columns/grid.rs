@@ -6,12 +6,13 @@ use super::header::{self, Start};
 use crate::Result;
 use crate::dataset::labels::matching::Matcher;
 use crate::dataset::names;
-use crate::error::{LabelError, invalid};
+use crate::error::{LabelError, invalid, require};
 use crate::formats::csv::unguard;
 use crate::formats::table::Row;
 
 /// The most rows, spread over the table, from which its columns are judged.
 const SAMPLE_ROWS: usize = 500;
+const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
 /// The header and the data of a table.
 pub struct Grid<'a> {
@@ -83,8 +84,25 @@ impl<'a> Grid<'a> {
         found.ok_or_else(|| LabelError::MissingColumn { name: name.into(), columns: self.list(&self.used) })
     }
 
-    /// Refuses a row that is wider than the header, since an unquoted delimiter would cut a label short in silence.
-    pub fn check_widths(&self) -> Result<()> {
+    /// Refuses the slips in delimited text that would lose labels in silence. `id` is the column of ids.
+    pub fn check_text(&self, id: usize, matcher: &Matcher) -> Result<()> {
+        // A stray quote that a later one happens to close is valid CSV, but the rows between them name items.
+        let is_a_row = |line: &str| {
+            let cell = line.contains(DELIMITERS).then(|| line.split(DELIMITERS).nth(id)).flatten();
+            cell.is_some_and(|cell| !header::is_number(cell) && matcher.item(cell).is_ok())
+        };
+        for row in self.data.iter().filter(|row| row.cells.as_slice().contains('\n')) {
+            require!(
+                !row.cells.iter().any(|cell| cell.lines().skip(1).any(is_a_row)),
+                "a quote on line {} takes in the rows after it; close or remove that quote",
+                row.line
+            );
+        }
+        self.check_widths()
+    }
+
+    /// An unquoted delimiter makes a row wider than the header, and cuts its label short.
+    fn check_widths(&self) -> Result<()> {
         let Some(width) = self.headings.map(|headings| headings.cells.len()) else { return Ok(()) };
         match self.data.iter().find(|row| row.cells.len() > width && row.width() > width) {
             None => Ok(()),
@@ -118,8 +136,8 @@ impl<'a> Grid<'a> {
     }
 }
 
-/// Whether `row` is the header again. A later file may lack the last columns, or start with a byte-order mark.
+/// Whether `row` is the header again. A later file may lack the last columns.
 fn repeats(header: &Row, row: &Row) -> bool {
-    let is_same = |column: usize| row.cell(column).trim_start_matches('\u{feff}') == header.cell(column);
+    let is_same = |column: usize| row.cell(column) == header.cell(column);
     is_same(0) && row.width() > 1 && (1..row.width()).all(is_same)
 }

@@ -66,6 +66,11 @@ impl IdColumns {
         Ok(ids)
     }
 
+    /// The column that holds the file's name, or the whole id.
+    pub fn name(&self) -> usize {
+        self.columns[self.columns.len() - 1]
+    }
+
     /// The id in a row.
     pub fn of<'a>(&self, row: &'a Row) -> Cow<'a, str> {
         path_in(row, &self.columns)
