@@ -51,7 +51,7 @@ pub(super) fn find(rows: &[Row], matcher: &Matcher, chosen: &[&str]) -> Start {
     // Otherwise the header is the last row of several cells above the data.
     let is_data = |row: &Row| names_an_item(row, matcher) || resembles_data(row);
     let mut first_data = leading.iter().position(is_data).unwrap_or(0);
-    while let Some(above) = leading[..first_data].iter().rposition(|row| row.filled() > 1 && !lists_types(row)) {
+    while let Some(above) = leading[..first_data].iter().rposition(could_be_header) {
         if !has_unmatched_id(&leading[above], &rows[above + 1..], chosen) {
             return Start::header_at(above);
         }
@@ -59,12 +59,18 @@ pub(super) fn find(rows: &[Row], matcher: &Matcher, chosen: &[&str]) -> Start {
     }
 
     // Where no row looks like data, one known heading is enough.
-    match leading.first() {
-        Some(first) if known_headings(first, chosen) > 0 && (first.filled() == 1 || !is_data(first)) => {
-            if first_data == 0 { Start::header_at(0) } else { Start::data_at(first_data) }
-        }
-        _ => Start::data_at(first_data),
+    let is_header = |first: &Row| known_headings(first, chosen) > 0 && (first.filled() == 1 || !is_data(first));
+    if first_data == 0 && leading.first().is_some_and(is_header) {
+        Start::header_at(0)
+    } else {
+        Start::data_at(first_data)
     }
+}
+
+/// A title fills one cell. So does the header of one column beside the unnamed index of pandas or R.
+fn could_be_header(row: &Row) -> bool {
+    let heads_an_index = row.cell(0).is_empty() && row.width() == 2;
+    (row.filled() > 1 || heads_an_index) && !lists_types(row)
 }
 
 /// The first row that is evidently a header, unless there is data of the same width above it.
