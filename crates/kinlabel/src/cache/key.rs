@@ -31,7 +31,7 @@ impl Stage {
         match self {
             Self::Embedding => 1,
             Self::Thumbnail => 1,
-            Self::Space => 1,
+            Self::Space => 2,
             Self::Points => 1,
             Self::Centred => 1,
             Self::Neighbors => 1,

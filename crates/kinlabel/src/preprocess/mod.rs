@@ -1,6 +1,7 @@
 //! From the features of one or more views to the prepared space in which the default method works.
 
 mod centre;
+mod evidence;
 mod space;
 
 pub(crate) use self::centre::{Join, centred};

@@ -1,13 +1,15 @@
 //! The prepared space: the principal components of the features' directions, partly whitened.
 //!
-//! A row f becomes the point `unit(unit(unit(f) - centre) axes)`, where `unit` scales to length 1.
+//! A row f becomes the point `unit(unit(unit(f) - centre) axes)`, where `unit` scales to length 1. Measurements,
+//! and rows of few features, keep their length instead: see [`Space::scales`].
 
 use kinlabel_kernels::dense::{self, Packed};
 use kinlabel_kernels::{factor, random, rows, sparse};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::evidence;
 use crate::data::{Features, Metric, Sparse};
 use crate::error::within;
 use crate::neighbors::{Neighbors, SearchParams};
@@ -15,8 +17,13 @@ use crate::{Result, Run, memory};
 
 /// Rows from which the axes are taken.
 const SAMPLE: usize = 8192;
+/// Rows from which it is judged whether the features are measurements.
+const EVIDENCE_SAMPLE: usize = 1024;
 /// With fewer features than this, a row's length says too much to be thrown away.
 const DIRECTIONS_FROM: usize = 16;
+/// The constant that is put beside a standardised row of about length 1, so that its direction tells its length.
+/// A larger one crowds all directions together, and a smaller one tells lengths apart less well.
+const LIFT: f32 = 0.5;
 /// Other rows that each is compared with, for the whitening.
 const NEIGHBORS: usize = 10;
 /// In a small collection even near neighbours are of other classes, so there is one neighbour for this many rows.
@@ -57,7 +64,7 @@ impl SpaceParams {
 pub struct Space {
     /// Whether each feature is first replaced by its square root.
     pub roots: bool,
-    /// With few features, `[a, b]`: a row becomes `[(a f - centre) b, 1]`, whose direction still tells its length.
+    /// For measurements or few features, `[a, b]`: a row becomes `[(a f - centre) b, 1]`, whose direction still tells its length.
     pub scales: Option<[f32; 2]>,
     pub centre: Array1<f32>,
     /// A column for each component.
@@ -67,6 +74,9 @@ pub struct Space {
 impl Space {
     pub fn fit(features: &Features, params: &SpaceParams, run: &Run) -> Result<Self> {
         let sample = features.view().select(Axis(0), &random::sample(features.items(), SAMPLE));
+        if evidence::are_measurements(evidence_sample(features).view()) {
+            return Ok(Self::standardising(features, sample, params.components));
+        }
         if features.dimensions() < DIRECTIONS_FROM {
             return Ok(Self::keeping_lengths(features, sample));
         }
@@ -84,12 +94,38 @@ impl Space {
     /// For few features: they are centred and scaled to a mean squared length of 1, and nothing is reduced.
     fn keeping_lengths(features: &Features, sample: Array2<f32>) -> Self {
         let safe_scale = rows::power_of_two_scale(rows::max_abs(features.values()));
-        let count = sample.nrows() as f32;
         let sample = sample * safe_scale;
         let centre = factor::mean_row(sample.view());
-        let spread = ((sample - &centre).pow2().sum() / count).sqrt();
-        let scales = Some([safe_scale, spread.max(LEAST_SPREAD).recip()]);
+        let scales = Some([safe_scale, root_mean_square_length(&(sample - &centre)).recip()]);
         Self { roots: false, scales, centre, axes: Array2::eye(features.dimensions() + 1) }
+    }
+
+    /// For measurements: as for few features, but each column is first given the same spread.
+    ///
+    /// A point is normalised last of all, so the axes can carry the scale of each column.
+    fn standardising(features: &Features, sample: Array2<f32>, components: usize) -> Self {
+        let dimensions = features.dimensions();
+        let mut space = Self::keeping_lengths(features, sample.clone());
+        let [before, after] = space.scales.expect("it keeps lengths");
+        let centred = (sample * before - &space.centre) * after;
+        let weight = |spread: f32| if spread > 0.0 { spread.max(LEAST_SPREAD).recip() } else { 0.0 };
+        let weights = evidence::spreads(centred.view()).mapv(weight);
+        let standardised = centred * &weights;
+        let weights = weights / root_mean_square_length(&standardised);
+
+        let is_reduced = dimensions > components;
+        let axes =
+            if is_reduced { factor::principal_axes(standardised.view(), components) } else { Array2::eye(dimensions) };
+        let kept = axes.ncols();
+        space.axes = Array2::zeros((dimensions + 1, kept + 1));
+        space.axes.slice_mut(s![..dimensions, ..kept]).assign(&(axes * weights.insert_axis(Axis(1))));
+        space.axes[[dimensions, kept]] = LIFT;
+        space
+    }
+
+    /// Whether it was fitted to measurements. Only then do rows keep their length and yet have axes of their own.
+    pub fn standardises(&self) -> bool {
+        self.scales.is_some() && self.axes != Array2::<f32>::eye(self.axes.nrows())
     }
 
     fn of_principal_axes(sample: ArrayView2<f32>, components: usize) -> Self {
@@ -147,6 +183,21 @@ impl Space {
         }
         rows::normalize(out);
         ndarray::aview_mut1(out).scaled_add(-1.0, &self.centre);
+    }
+}
+
+fn root_mean_square_length(rows: &Array2<f32>) -> f32 {
+    (rows.pow2().sum() / rows.nrows() as f32).sqrt().max(LEAST_SPREAD)
+}
+
+/// Some of the rows, rescaled if their squares could overflow or vanish.
+fn evidence_sample(features: &Features) -> Array2<f32> {
+    let sample = features.view().select(Axis(0), &random::sample(features.items(), EVIDENCE_SAMPLE));
+    let largest = sample.fold(0.0, |largest, value| value.abs().max(largest));
+    if (LEAST_SPREAD..LEAST_SPREAD.recip()).contains(&largest) {
+        sample
+    } else {
+        sample * rows::power_of_two_scale(largest)
     }
 }
 
