@@ -38,6 +38,7 @@ mod report;
 mod rerank;
 mod review;
 mod run;
+mod stamp;
 mod suggest;
 mod umap;
 mod understood;
@@ -80,6 +81,11 @@ pub mod settings {
     pub use crate::refine::RefineParams;
     pub use crate::rerank::{RdpacParams, Rerank, RerankParams, RfeParams};
     pub use crate::umap::ProjectParams;
+}
+
+/// The rule that finds the ids and the features among the columns of a file, for a table in memory.
+pub mod columns {
+    pub use crate::dataset::features::{ColumnProfile, Content, Roles};
 }
 
 /// Each stage that needs no labels, as a function. [`Embedder`] is the first.

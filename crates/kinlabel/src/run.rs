@@ -1,10 +1,12 @@
 //! What a slow call shares with its caller: threads, progress, notices and cancellation.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::error::check_range;
+use crate::stamp::Stamp;
 use crate::understood::Understood;
 use crate::{Error, Result};
 
@@ -43,6 +45,7 @@ pub struct Run {
 #[derive(Default)]
 struct Log {
     inputs: Vec<Understood>,
+    watched: Vec<Stamp>,
     notices: Vec<String>,
     seconds: Vec<(&'static str, f64)>,
 }
@@ -120,6 +123,20 @@ impl Run {
         if !log.inputs.contains(&input) {
             self.observer.understood(&input);
             log.inputs.push(input);
+        }
+    }
+
+    /// Notes how a file stands before it is read, for [`Self::check_unchanged`].
+    pub(crate) fn watch(&self, path: &Path) {
+        self.log().watched.extend(Stamp::of(path));
+    }
+
+    /// Fails if a watched file has been written since. What was made of it may then mix old and new content, so this
+    /// comes before anything is cached or written.
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        match self.log().watched.iter().find(|stamp| stamp.is_outdated()) {
+            Some(stamp) => Err(Error::InputChanged { path: stamp.path.clone() }),
+            None => Ok(()),
         }
     }
 

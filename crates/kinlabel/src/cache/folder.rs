@@ -120,6 +120,9 @@ impl Cache {
 
     pub(crate) fn put(&self, key: Key, value: &impl Serialize, run: &Run) {
         let (Some(entries), Some(path)) = (&self.entries, self.path(key)) else { return };
+        if run.check_unchanged().is_err() {
+            return;
+        }
         let payload = entry::payload(value);
         match write_entry(&path, key, &payload) {
             Ok(()) => {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Shard, limits};
+use super::ids;
+use crate::data::{Features, Shard, limits};
 use crate::error::invalid;
 use crate::formats::bytes;
 use crate::formats::output::Outputs;
@@ -19,6 +20,9 @@ pub struct About {
     pub version: u32,
     /// The [`hash`] of the file that this describes, which somebody may have replaced since.
     pub check: String,
+    /// Its [`hash_of_rows`], if it holds features. Release 0.1 wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<String>,
     /// The backbone that made the features.
     pub provenance: Option<serde_json::Value>,
     /// The number of items in the whole collection, and a hash of their ids.
@@ -38,6 +42,30 @@ pub fn beside(file: &Path) -> PathBuf {
 pub fn hash(ids: &[String], first_row: &[f32]) -> String {
     let bytes = postcard::to_stdvec(&(ids, first_row)).expect("plain data");
     blake3::hash(&bytes).to_string()
+}
+
+/// Identifies features without their ids, by the number of rows and by the first and the last.
+pub fn hash_of_rows(count: usize, first: &[f32], last: &[f32]) -> String {
+    blake3::hash(&postcard::to_stdvec(&(count, first, last)).expect("plain data")).to_string()
+}
+
+/// Checks that the `ids` beside `file` are those that its `features` were written with.
+///
+/// # Errors
+/// If the description of `file` is of these rows, but of other ids.
+pub fn check_ids(file: &Path, ids: &[String], features: &Features) -> Result<()> {
+    let Some(about) = About::beside(file)? else { return Ok(()) };
+    let first_row = features.row(0);
+    let rows = hash_of_rows(features.items(), first_row, features.row(features.items() - 1));
+    if about.rows != Some(rows) || about.check == hash(ids, first_row) {
+        return Ok(());
+    }
+    Err(invalid!(
+        "the ids in {} are not those that these rows were written with; make the features again or, if you renamed \
+         the items on purpose, delete {}",
+        ids::beside(file).display(),
+        beside(file).display()
+    ))
 }
 
 impl About {
@@ -60,13 +88,16 @@ impl About {
     /// # Errors
     /// If the description cannot be read.
     pub fn read(file: &Path, ids: &[String], first_row: &[f32]) -> Result<Self> {
+        Ok(Self::beside(file)?.filter(|about| about.check == hash(ids, first_row)).unwrap_or_default())
+    }
+
+    fn beside(file: &Path) -> Result<Option<Self>> {
         let path = beside(file);
         if !path.exists() {
-            return Ok(Self::default());
+            return Ok(None);
         }
         let text = bytes::read_text(&path, limits::TABLE_BYTES)?;
-        let about = Self::parse(&text).map_err(|error| error.in_file(&path))?;
-        Ok(if about.check == hash(ids, first_row) { about } else { Self::default() })
+        Self::parse(&text).map(Some).map_err(|error| error.in_file(&path))
     }
 
     pub fn to_json(&self) -> String {

@@ -1,7 +1,6 @@
-//! A graph as a list of edges: an array of row numbers, or a table of ids.
+//! A graph as a list of edges (an array of row numbers, or a table of ids), or as a sparse matrix.
 
 use std::io;
-use std::num::ParseFloatError;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -11,8 +10,11 @@ use super::{ids, names};
 use crate::data::{Graph, limits};
 use crate::error::{invalid, require};
 use crate::formats::csv::{self, guard, unguard};
+use crate::formats::notation::{DecimalMark, Notation, is_number};
 use crate::formats::npy::{self, Npy};
+use crate::formats::npz::Archive;
 use crate::formats::output::{Outputs, Writer};
+use crate::formats::sparse::SparseMatrix;
 use crate::formats::table::{Row, Table};
 use crate::formats::{bytes, extension, require_format};
 use crate::{Result, Run};
@@ -31,11 +33,39 @@ type Edge = (u32, u32, f32);
 /// If the file cannot be read, or an edge has an unknown end or an unusable weight.
 pub fn read(path: &Path, ids: &[String], run: &Run) -> Result<Graph> {
     let _task = run.task("read edges", 0);
+    run.watch(path);
     let edges = match extension(path).as_str() {
         "npy" => from_array(path, ids),
         _ => from_table(path, ids),
     };
     edges.and_then(|edges| Graph::new(ids.len(), edges)).map_err(|error| error.in_file(path))
+}
+
+/// Whether a file is for [`read_matrix`], and not for [`read`].
+pub fn is_matrix(path: &Path) -> bool {
+    extension(path) == "npz"
+}
+
+/// Reads a SciPy sparse matrix with a row and a column for each item, of which there are at most `most_items`.
+///
+/// # Errors
+/// If the file holds no such matrix, or an edge has an unusable weight.
+pub fn read_matrix(path: &Path, most_items: usize, run: &Run) -> Result<Graph> {
+    let _task = run.task("read edges", 0);
+    run.watch(path);
+    from_matrix(&bytes::read(path)?, most_items).map_err(|error| error.in_file(path))
+}
+
+fn from_matrix(bytes: &[u8], most_items: usize) -> Result<Graph> {
+    let archive = Archive::open(bytes)?;
+    let Some(matrix @ SparseMatrix { rows, columns, .. }) = SparseMatrix::find(&archive)? else {
+        return Err(invalid!("there is no sparse matrix; save one with scipy.sparse.save_npz, or the edges as .npy"));
+    };
+    require!(
+        rows == columns && rows <= most_items,
+        "the matrix is {rows} by {columns}, but there are {most_items} items; give a row and a column for each"
+    );
+    Graph::new(rows, matrix.entries()?)
 }
 
 fn item_with_id(matcher: &Matcher, id: &str) -> Result<u32> {
@@ -100,12 +130,7 @@ fn from_table(path: &Path, ids: &[String]) -> Result<Vec<Edge>> {
 /// Whether a row is a title or a header: it names no item and has no weight.
 fn is_preamble(row: &Row, matcher: &Matcher) -> bool {
     let names_an_item = |column: usize| matcher.item(unguard(row.cell(column))).is_ok();
-    !names_an_item(0) && !names_an_item(1) && row.cell(2).parse::<f32>().is_err()
-}
-
-/// A number with a decimal point or a decimal comma.
-fn parse_weight(cell: &str) -> Result<f32, ParseFloatError> {
-    cell.replace(',', ".").parse()
+    !names_an_item(0) && !names_an_item(1) && !is_number(row.cell(2))
 }
 
 /// Where the parts of an edge lie in a table.
@@ -113,6 +138,7 @@ struct Columns {
     source: usize,
     target: usize,
     weight: Option<usize>,
+    notation: Notation,
 }
 
 impl Columns {
@@ -120,11 +146,13 @@ impl Columns {
     fn find(header: Option<&Row>, sample: &[Row]) -> Self {
         let named = |name: &str| names::find_column(header?, name);
         let (source, target) = named(names::SOURCE).zip(named(names::TARGET)).unwrap_or((0, 1));
-        let is_remark = |cell: &str| !cell.is_empty() && parse_weight(cell).is_err();
+        let is_remark = |cell: &str| !cell.is_empty() && !is_number(cell);
         let third_is_free = source < 2 && target < 2;
         let third_holds_remarks = sample.iter().all(|row| is_remark(row.cell(2)));
         let unnamed_weight = if third_is_free && !third_holds_remarks { Some(2) } else { None };
-        Self { source, target, weight: named(names::WEIGHT).or(unnamed_weight) }
+        let weight = named(names::WEIGHT).or(unnamed_weight);
+        let weights = || sample.iter().filter_map(|row| Some(row.cell(weight?)));
+        Self { source, target, weight, notation: Notation::of(weights(), DecimalMark::of(weights())) }
     }
 
     fn edge(&self, row: &Row, matcher: &Matcher) -> Result<Edge> {
@@ -136,7 +164,10 @@ impl Columns {
         let target = item(self.target)?;
         let weight = match self.weight.map_or("", |column| row.cell(column)) {
             "" => DEFAULT_WEIGHT,
-            cell => parse_weight(cell).map_err(|_| invalid!("line {line}: the weight {cell:?} is not a number"))?,
+            cell => {
+                let number = self.notation.parse(cell).map_err(|error| invalid!("line {line}: {error}"))?;
+                number.ok_or_else(|| invalid!("line {line}: the weight {cell:?} is not a number"))?
+            }
         };
         Ok((source, target, weight))
     }
@@ -160,10 +191,7 @@ pub fn paths(path: &Path) -> Result<Vec<PathBuf>> {
 /// If the file or its ids cannot be written.
 pub fn write(path: &Path, graph: &Graph, ids: &[String], outputs: &mut Outputs) -> Result<()> {
     match extension(path).as_str() {
-        "npy" => {
-            ids::write_beside(path, ids, outputs)?;
-            outputs.add(path, |out| write_array(out, graph))
-        }
+        "npy" => ids::write_with_array(path, ids, outputs, |out| write_array(out, graph)),
         _ => outputs.add(path, |out| write_table(out, path, graph, ids)),
     }
 }

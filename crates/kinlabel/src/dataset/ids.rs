@@ -1,6 +1,6 @@
 //! The file of ids, one to a line, that names an array's rows. It is also UDLF's lists file.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashMapExt};
@@ -9,12 +9,14 @@ use super::names;
 use crate::data::limits;
 use crate::error::{invalid, require};
 use crate::formats::npy::Npy;
-use crate::formats::output::Outputs;
+use crate::formats::output::{Outputs, Writer};
 use crate::formats::{bytes, extension};
 use crate::{Error, Result};
 
 /// The formats that keep their ids beside them. Files of these that differ only in extension share one ids file.
 const SHARING_AN_IDS_FILE: [&str; 3] = ["npy", "txt", "safetensors"];
+/// What an ids file holds while its array is being replaced.
+const UNFINISHED: &str = "kinlabel was stopped while it replaced these ids and their rows";
 
 /// `<stem>.ids.txt`.
 pub fn beside(array: &Path) -> PathBuf {
@@ -22,7 +24,7 @@ pub fn beside(array: &Path) -> PathBuf {
 }
 
 /// The ids file of `array`: the `chosen` one, or else the one beside it if that exists.
-fn locate(array: &Path, chosen: Option<&Path>) -> Option<PathBuf> {
+pub fn locate(array: &Path, chosen: Option<&Path>) -> Option<PathBuf> {
     match chosen {
         Some(path) => Some(path.into()),
         None => Some(beside(array)).filter(|path| path.exists()),
@@ -37,6 +39,11 @@ fn read(path: &Path) -> Result<Vec<String>> {
         }
         _ => {
             let text = bytes::read_text(path, limits::TABLE_BYTES)?;
+            require!(
+                text != UNFINISHED,
+                "{} is unfinished, because the command that wrote it was stopped; run that command again",
+                path.display()
+            );
             Ok(text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(String::from).collect())
         }
     }
@@ -104,16 +111,21 @@ pub fn check_writable(ids: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Writes the ids file of `array`.
+/// Writes `array` by the function `write`, and its ids file.
 ///
 /// # Errors
 /// If the ids fail [`check_writable`], would replace the different ids of another file, or cannot be written.
-pub fn write_beside(array: &Path, ids: &[String], outputs: &mut Outputs) -> Result<()> {
+pub fn write_with_array(
+    array: &Path,
+    ids: &[String],
+    outputs: &mut Outputs,
+    write: impl FnOnce(&mut Writer) -> io::Result<()>,
+) -> Result<()> {
     check_writable(ids)?;
     let path = beside(array);
     let namesakes = SHARING_AN_IDS_FILE.map(|format| array.with_extension(format));
     if let Some(other) = namesakes.iter().find(|other| *other != array && other.exists())
-        && let Some(their_ids) = find(other, None)?
+        && let Ok(Some(their_ids)) = find(other, None)
     {
         require!(
             their_ids == ids,
@@ -122,5 +134,30 @@ pub fn write_beside(array: &Path, ids: &[String], outputs: &mut Outputs) -> Resu
             other.display()
         );
     }
+    // Two renames cannot be made one. A kill between them must not leave ids that seem to name the rows beside them.
+    if find(array, None).ok().flatten().as_deref() != Some(ids) {
+        outputs.add_bytes(&path, UNFINISHED)?;
+    }
+    outputs.add(array, write)?;
     outputs.add(&path, |out| ids.iter().try_for_each(|id| writeln!(out, "{id}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_stop_between_the_renames_leaves_ids_that_are_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let array = folder.path().join("f.npy");
+        fs::write(beside(&array), "old\n").unwrap();
+        let mut outputs = Outputs::default();
+        write_with_array(&array, &["new".into()], &mut outputs, |out| out.write_all(b"rows")).unwrap();
+        // A folder in the array's place stops the renames just where a kill would do harm.
+        fs::create_dir(&array).unwrap();
+        assert!(outputs.commit().is_err());
+        assert!(of_rows(&array, None, 1).unwrap_err().to_string().contains("unfinished"));
+    }
 }

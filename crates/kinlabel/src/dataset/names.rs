@@ -50,8 +50,8 @@ pub const IDS: Names = Names {
         "itemid",
     ],
 };
-/// Further arrays of ids in an `.npz` archive.
-pub const ARCHIVE_IDS: Names = Names { comparison: Comparison::Exact, names: &["names", "paths", "filenames"] };
+/// Further columns and arrays of ids in a features file.
+const FEATURE_IDS: Names = Names { comparison: Comparison::Normalized, names: &["names", "uuid", "uuids"] };
 /// Columns of labels.
 pub const LABELS: Names = Names {
     comparison: Comparison::Normalized,
@@ -62,9 +62,28 @@ pub const FEATURES: Names = Names {
     comparison: Comparison::Normalized,
     names: &["features", "feature", "feats", "embeddings", "embedding", "vectors", "vector", "x"],
 };
-/// Columns of row numbers. pandas writes `Unnamed: 0` to CSV, and `__index_level_0__` to Parquet.
-pub const ROW_NUMBERS: Names =
-    Names { comparison: Comparison::Normalized, names: &["index", "unnamed0", "indexlevel0", "row", "no"] };
+/// Words in the name of an embedding, as in `clip_emb_12` or `imageEmbedding`.
+const EMBEDDING_WORDS: Names = Names {
+    comparison: Comparison::AnyCase,
+    names: &["emb", "embs", "embed", "embeds", "embedding", "embeddings", "feat", "feats", "feature", "features"],
+};
+/// The last word in the name of a number that identifies something, as in `sample_id`.
+const ID_WORDS: Names = Names { comparison: Comparison::AnyCase, names: &["id", "ids", "idx", "uuid"] };
+/// The last word in the name of a column of times. These may all differ, and yet are seldom the ids.
+const TIME_WORDS: Names =
+    Names { comparison: Comparison::AnyCase, names: &["time", "timestamp", "date", "datetime", "created", "modified"] };
+/// The labels of a features file, as scikit-learn and its users name them.
+const FEATURE_LABELS: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &["targets", "labelid", "labelidx", "labelindex", "classid", "classidx", "classindex", "categoryid"],
+};
+/// Columns of row numbers.
+pub const ROW_NUMBERS: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &["index", "indices", "idx", "unnamed0", "level0", "indexlevel0", "row", "rownames", "no"],
+};
+/// What pandas calls an index that was saved to CSV and read again. Further ones are `Unnamed: 0.1` and so on.
+pub const SAVED_INDEX: &str = "Unnamed: 0";
 
 /// The id of a spreadsheet's last row, if that sums the others.
 pub const TOTALS: Names = Names { comparison: Comparison::AnyCase, names: &["total", "totals", "grand total", "sum"] };
@@ -104,6 +123,35 @@ pub const UNSURE_FOLDER: &str = "_unsure";
 pub const EXPORT_MARKER: &str = ".kinlabel-export";
 /// Together, these files mark a folder of kinlabel's results.
 pub const RESULT_MARKERS: [&str; 2] = ["settings.toml", "summary.json"];
+
+/// Whether a column or an array of a features file is named as ids are, in the singular or the plural.
+pub fn is_of_ids(name: &str) -> bool {
+    IDS.contains(name) || IDS.contains(name.trim_end_matches('s')) || FEATURE_IDS.contains(name)
+}
+
+pub fn ends_as_id(name: &str) -> bool {
+    words(name).last().is_some_and(|word| ID_WORDS.contains(word))
+}
+
+pub fn is_of_labels(name: &str) -> bool {
+    LABELS.contains(name) || FEATURE_LABELS.contains(name)
+}
+
+pub fn is_of_times(name: &str) -> bool {
+    words(name).last().is_some_and(|word| TIME_WORDS.contains(word))
+}
+
+pub fn is_of_embedding(name: &str) -> bool {
+    words(name).any(|word| EMBEDDING_WORDS.contains(word))
+}
+
+/// The runs of letters in a name. A capital after a small letter starts a new one.
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    let runs = name.split(|letter: char| !letter.is_alphabetic());
+    let humps =
+        runs.flat_map(|run| run.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));
+    humps.filter_map(|word| str::from_utf8(word).ok())
+}
 
 /// A name without case, spaces or punctuation.
 pub fn normalize(name: &str) -> String {

@@ -6,10 +6,11 @@ use itertools::Itertools;
 use kinlabel_embed::Provenance;
 
 use super::about::{self, About};
-use super::features;
+use super::{features, ids};
 use crate::data::{Embedded, Features, Items, Skipped, View, Views};
 use crate::error::{first_few, invalid, require};
 use crate::formats::extension;
+use crate::understood::{Understood, counted};
 use crate::{Error, Result, Run, memory};
 
 /// One features file.
@@ -18,6 +19,7 @@ struct Part<'p> {
     features: Features<'static>,
     /// At least one. A Parquet file has several if its rows were made differently.
     abouts: Vec<About>,
+    understood: Understood,
 }
 
 /// One item of one part.
@@ -41,6 +43,10 @@ pub fn in_folder(folder: &Path) -> Vec<PathBuf> {
 
 /// The items of one or more features files, with their features.
 pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(Items, Embedded<'static>)> {
+    // macOS leaves a `._0.parquet` beside each `0.parquet`, and other programs hide a file while they write it.
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let has_visible = !paths.iter().all(|path| is_hidden(path));
+    let (hidden, paths): (Vec<_>, Vec<_>) = paths.iter().partition(|path| has_visible && is_hidden(path));
     if paths.len() > 1 && ids_file.is_some() {
         return Err(Error::no_effect(&["ids"], "the ids of each shard must lie beside it"));
     }
@@ -49,6 +55,7 @@ pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(It
     for path in paths {
         parts.push(read_part(path, parts.len(), ids_file, &mut entries, run)?);
     }
+    run.understood(understood_as_one(&parts, hidden.len()));
     let provenance = common_provenance(&parts)?;
     check_no_overlap(&parts, &entries)?;
     if let Some((collection_size, _)) = parts[0].abouts[0].collection {
@@ -95,7 +102,28 @@ fn read_part<'p>(
     for (id, reason) in abouts.iter().flat_map(|about| about.skipped.clone()) {
         entries.push(Entry { id, part, row: Err(reason) });
     }
-    Ok(Part { path, features: file.features, abouts })
+    Ok(Part { path, features: file.features, abouts, understood: file.understood })
+}
+
+/// How the parts were read. There may be thousands, so what they have in common is said once.
+fn understood_as_one(parts: &[Part], hidden: usize) -> Understood {
+    let mut all = parts[0].understood.clone();
+    if parts.len() > 1 {
+        all.source = format!("{} and {}", all.source, counted(parts.len() - 1, "more file"));
+        all.items = parts.iter().map(|part| part.understood.items).sum();
+        all.passed_over = parts.iter().flat_map(|part| &part.understood.passed_over).unique().cloned().collect();
+        all.columns.clear();
+        for part in parts {
+            let ids_file = ids::beside(part.path).display().to_string();
+            for column in &part.understood.columns {
+                all.took(column.role, if column.from == ids_file { "the file beside each" } else { &column.from });
+            }
+        }
+    }
+    if hidden > 0 {
+        all.passed_over.push(counted(hidden, "hidden file"));
+    }
+    all
 }
 
 /// The rows of the `entries`, in their order.

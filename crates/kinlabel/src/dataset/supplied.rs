@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::input::{Fuse, Input, Supplied};
-use super::{edges, features, lists};
+use super::{edges, features, ids, lists};
 use crate::data::{Features, Graph, Items, RankedLists};
 use crate::error::{invalid, require};
 use crate::{Error, Result, Run};
@@ -46,6 +46,7 @@ impl<'a> Supplies<'a> {
             Supplied::Value(lists) => in_memory(lists, "the array of ranked lists", lists.items(), items),
         });
         let edges = input.edges.as_ref().map(|edges| match edges {
+            Supplied::File(path) if edges::is_matrix(path) => read_matrix(path, items, run),
             Supplied::File(path) => edges::read(path, &items.ids, run).map(|graph| in_file(graph, path, None)),
             Supplied::Value(graph) => in_memory(graph, "the graph", graph.items(), items),
         });
@@ -98,7 +99,15 @@ impl Fused<'_> {
 }
 
 fn read_features<'a>(path: &Path, run: &Run) -> Result<Unmatched<Features<'a>>> {
-    features::read(path, None, run).map(|file| in_file(file.features, path, file.ids))
+    let file = features::read(path, None, run)?;
+    run.understood(file.understood);
+    Ok(in_file(file.features, path, file.ids))
+}
+
+fn read_matrix(path: &Path, items: &Items, run: &Run) -> Result<Unmatched<Graph>> {
+    let graph = edges::read_matrix(path, items.len(), run)?;
+    let ids = ids::of_rows(path, None, graph.items())?;
+    Ok(in_file(graph, path, Some(ids)))
 }
 
 fn in_file<T>(value: T, path: &Path, ids: Option<Vec<String>>) -> Unmatched<T> {
@@ -143,10 +152,13 @@ impl Unmatched<RankedLists> {
 impl Unmatched<Graph> {
     /// The graph over the `kept` items.
     pub fn matched(self, items: &Items, kept: &[usize], run: &Run) -> Result<Graph> {
-        match self.file {
+        match &self.file {
+            Some(path) if edges::is_matrix(path) => {
+                Ok(self.value.select(&self.rows_of(items, kept, self.value.items())?))
+            }
             _ if kept.len() == items.len() => Ok(self.value),
             // Row numbers in a file leave out the skipped items, so they now mean other items.
-            Some(path) => edges::read(&path, &items.ids_of(kept), run),
+            Some(path) => edges::read(path, &items.ids_of(kept), run),
             None => Ok(self.value.select(kept)),
         }
     }

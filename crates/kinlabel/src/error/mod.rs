@@ -25,6 +25,8 @@ pub enum Error {
     InFile { path: PathBuf, error: Box<Error> },
     /// A file could not be read.
     Read { path: PathBuf, source: io::Error },
+    /// Another program wrote the file at `path` while the run was using it.
+    InputChanged { path: PathBuf },
     /// A file could not be written. What it held before is still there.
     Write { path: PathBuf, source: io::Error },
     /// The output at `path` is also an input.
@@ -134,7 +136,7 @@ impl Error {
     /// Names the file whose content was at fault, unless the error names it already.
     pub(crate) fn in_file(self, path: &Path) -> Self {
         let names_a_file = match &self {
-            Self::Read { .. } | Self::InFile { .. } => true,
+            Self::Read { .. } | Self::InputChanged { .. } | Self::InFile { .. } => true,
             Self::Invalid(message) => message.starts_with(&format!("{} ", path.display())),
             _ => false,
         };

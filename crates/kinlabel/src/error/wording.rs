@@ -16,6 +16,9 @@ impl Error {
             Self::Invalid(message) | Self::Unavailable(message) => message.clone(),
             Self::InFile { path, error } => format!("{}: {}", path.display(), error.message(spell)),
             Self::Read { path, source } => format!("cannot read {}: {source}", path.display()),
+            Self::InputChanged { path } => {
+                format!("{} changed during the run; run again once nothing is writing to it", path.display())
+            }
             Self::Write { path, source } => format!("cannot write {}: {source}", path.display()),
             Self::WouldOverwrite { path } => format!(
                 "{} is an input and would be overwritten; choose another output, or move the input",

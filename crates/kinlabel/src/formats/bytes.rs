@@ -58,7 +58,7 @@ fn read_or_map(path: &Path) -> io::Result<Bytes> {
     let mut file = File::open(path)?;
     if file.metadata()?.len() >= MAPPED_FROM {
         // SAFETY: the map is read-only, and kinlabel replaces files by rename, never in place. Another program that
-        // rewrites the file during a run can break it; the docs say so.
+        // rewrites the file during a run can break it. `Run::watch` notices that, and the docs say so.
         let map = unsafe { memmap2::Mmap::map(&file) }?;
         return Ok(Bytes::Mapped(map));
     }

@@ -6,6 +6,7 @@
 
 pub(crate) mod bytes;
 pub(crate) mod csv;
+pub(crate) mod notation;
 pub(crate) mod npy;
 pub(crate) mod npz;
 pub(crate) mod numbers;
@@ -14,6 +15,7 @@ pub(crate) mod parquet;
 mod path;
 mod row;
 pub(crate) mod safetensors;
+pub(crate) mod sparse;
 pub(crate) mod table;
 mod workbook;
 

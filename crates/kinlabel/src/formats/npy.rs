@@ -10,9 +10,81 @@ use super::numbers;
 use crate::Result;
 use crate::error::{invalid, require};
 
+/// NumPy refuses a longer header too.
+pub const LONGEST_HEADER: usize = 10_000;
+/// Brackets that lie deeper than this in a header take its parser very long.
+const DEEPEST_BRACKETS: i32 = 5;
+
+/// What an array's header says of it.
+#[derive(Clone)]
+pub struct Header(NpyHeader);
+
+impl Header {
+    /// Reads the header, and leaves the rest in `bytes`.
+    ///
+    /// # Errors
+    /// If `bytes` do not start with one.
+    pub fn parse(bytes: &mut &[u8]) -> Result<Self> {
+        // `npyz` takes the memory for whatever length a header claims.
+        if let Some((length, text)) = claimed_header(bytes) {
+            require!(length <= LONGEST_HEADER, "the array's header claims {length} bytes; save it with numpy.save");
+            let depth = deepest_brackets(&text[..length.min(text.len())]);
+            require!(depth <= DEEPEST_BRACKETS, "the array has nested fields; save a plain array of numbers");
+        }
+        let header = NpyHeader::from_reader(bytes);
+        header.map(Self).map_err(|error| invalid!("not a NumPy array ({error}); save it with numpy.save"))
+    }
+
+    pub fn shape(&self) -> Vec<usize> {
+        self.0.shape().iter().map(|&length| length as usize).collect()
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.element().is_ok_and(|element| element.type_char() == TypeChar::Float)
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        use TypeChar::{Bool, Float, Int, Uint};
+        self.element().is_ok_and(|element| matches!(element.type_char(), Float | Int | Uint | Bool))
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.element().is_ok_and(|element| matches!(element.type_char(), TypeChar::UnicodeStr | TypeChar::ByteStr))
+    }
+
+    fn element(&self) -> Result<TypeStr> {
+        require!(
+            !self.0.uses_pickled_array(),
+            "the array is pickled, and unpickling can run code; save it again after .astype('float32'), or \
+             .astype(str) for text"
+        );
+        match self.0.dtype() {
+            DType::Plain(element) => Ok(element),
+            _ => Err(invalid!("the array has named fields; save a plain array of numbers")),
+        }
+    }
+}
+
+/// The length that a file claims for its header, and the bytes from there on. Version 1 has two bytes for it.
+fn claimed_header(bytes: &[u8]) -> Option<(usize, &[u8])> {
+    match *bytes.strip_prefix(b"\x93NUMPY")? {
+        [1, _, a, b, ref rest @ ..] => Some((u16::from_le_bytes([a, b]).into(), rest)),
+        [_, _, a, b, c, d, ref rest @ ..] => Some((u32::from_le_bytes([a, b, c, d]) as usize, rest)),
+        _ => None,
+    }
+}
+
+fn deepest_brackets(text: &[u8]) -> i32 {
+    let step = |depth: &mut i32, byte: &u8| {
+        *depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
+        Some(*depth)
+    };
+    text.iter().scan(0, step).max().unwrap_or(0)
+}
+
 /// An array whose values still lie in the bytes of its file.
 pub struct Npy<'a> {
-    header: NpyHeader,
+    header: Header,
     element: TypeStr,
     /// The values, without the header.
     pub data: &'a [u8],
@@ -24,18 +96,9 @@ impl<'a> Npy<'a> {
     /// # Errors
     /// If `bytes` are not a whole array of plain values.
     pub fn parse(mut bytes: &'a [u8]) -> Result<Self> {
-        let header = NpyHeader::from_reader(&mut bytes)
-            .map_err(|error| invalid!("not a NumPy array ({error}); save it with numpy.save"))?;
-        require!(
-            !header.uses_pickled_array(),
-            "the array is pickled, and unpickling can run code; save it again after .astype('float32'), or \
-             .astype(str) for text"
-        );
-        let DType::Plain(element) = header.dtype() else {
-            return Err(invalid!("the array has named fields; save a plain array of numbers"));
-        };
-        let element_size = element.num_bytes().unwrap_or(0);
-        let size = header.shape().iter().try_fold(element_size, |size, &length| size.checked_mul(length as usize));
+        let header = Header::parse(&mut bytes)?;
+        let element = header.element()?;
+        let size = header.shape().into_iter().try_fold(element.num_bytes().unwrap_or(0), usize::checked_mul);
         let Some(data) = size.and_then(|size| bytes.get(..size)) else {
             return Err(invalid!("the file is too short for its shape {:?}; copy it again", header.shape()));
         };
@@ -43,22 +106,18 @@ impl<'a> Npy<'a> {
     }
 
     pub fn shape(&self) -> Vec<usize> {
-        self.header.shape().iter().map(|&length| length as usize).collect()
+        self.header.shape()
     }
 
     pub fn is_float(&self) -> bool {
-        self.element.type_char() == TypeChar::Float
-    }
-
-    pub fn is_text(&self) -> bool {
-        matches!(self.element.type_char(), TypeChar::UnicodeStr | TypeChar::ByteStr)
+        self.header.is_float()
     }
 
     /// Whether [`Self::data`] can serve as rows of `f32` just as it lies.
     pub fn is_native_f32(&self) -> bool {
         let is_f32 = DType::Plain(self.element.clone()) == f32::default_dtype();
         let is_aligned = bytemuck::try_cast_slice::<u8, f32>(self.data).is_ok();
-        is_f32 && is_aligned && self.header.order() == Order::C
+        is_f32 && is_aligned && self.header.0.order() == Order::C
     }
 
     /// The array as a matrix in standard layout, with each value converted.
@@ -66,13 +125,17 @@ impl<'a> Npy<'a> {
     /// # Errors
     /// If it is not a matrix of real numbers.
     pub fn matrix<T: Clone + Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Result<Array2<T>> {
-        let column_major = self.header.order() == Order::Fortran;
+        let column_major = self.header.0.order() == Order::Fortran;
         let shape = matrix_shape(&self.shape())?.set_f(column_major);
         let matrix = Array2::from_shape_vec(shape, self.numbers(convert)?).map_err(|error| invalid!("{error}"))?;
         Ok(if matrix.is_standard_layout() { matrix } else { matrix.as_standard_layout().into_owned() })
     }
 
-    fn numbers<T: Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Result<Vec<T>> {
+    /// The values in the order in which they are stored, each converted.
+    ///
+    /// # Errors
+    /// If they are not real numbers.
+    pub fn numbers<T: Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Result<Vec<T>> {
         let dtype = match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::Float, 2) => Dtype::F16,
             (TypeChar::Float, 4) => Dtype::F32,
@@ -100,7 +163,7 @@ impl<'a> Npy<'a> {
         let is_vector = shape.iter().skip(1).all(|&length| length == 1);
         require!(is_vector, "the array has shape {shape:?}; give one value for each item");
         require!(self.element.size_field() > 0, "the array's values are empty");
-        let file = NpyFile::with_header(self.header.clone(), self.data);
+        let file = NpyFile::with_header(self.header.0.clone(), self.data);
         let texts = match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::UnicodeStr | TypeChar::ByteStr, _) => file.into_vec::<String>(),
             // These may have more digits than a float holds.

@@ -6,38 +6,72 @@ use std::io::{self, Cursor, Read, Seek, Write};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::npy::{self, Header};
 use crate::error::invalid;
 use crate::{Error, Result, memory};
+
+/// An open archive. An array is unpacked only when it is asked for, since a small file can hold huge ones.
+pub struct Archive<'a> {
+    zip: ZipArchive<Cursor<&'a [u8]>>,
+    /// In the archive's order.
+    pub members: Vec<Member>,
+}
 
 /// One array of an archive.
 pub struct Member {
     /// Without `.npy`.
     pub name: String,
-    /// The content of its `.npy` file.
-    pub bytes: Vec<u8>,
+    pub header: Header,
+    index: usize,
 }
 
 fn damaged(cause: impl Display) -> Error {
-    invalid!("not a whole .npz archive ({cause}); save it with numpy.savez")
+    invalid!("not a whole .npz archive ({cause}); copy it again, or save it with numpy.savez")
 }
 
-/// Unpacks every member, in the archive's order.
-///
-/// # Errors
-/// If the archive is damaged, or a member does not fit in memory.
-pub fn read(bytes: &[u8]) -> Result<Vec<Member>> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut members = Vec::new();
-    for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).map_err(damaged)?;
-        let name = String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_string();
+impl<'a> Archive<'a> {
+    /// Reads the header of each array.
+    ///
+    /// # Errors
+    /// If the archive or a header is damaged.
+    pub fn open(bytes: &'a [u8]) -> Result<Self> {
+        let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+        let mut members = Vec::new();
+        for index in 0..zip.len() {
+            let entry = zip.by_index(index).map_err(damaged)?;
+            let Some(name) = String::from_utf8_lossy(entry.name_raw()).strip_suffix(".npy").map(String::from) else {
+                continue;
+            };
+            let mut start = Vec::new();
+            entry.take(npy::LONGEST_HEADER as u64).read_to_end(&mut start).map_err(damaged)?;
+            members.push(Member { name, header: Header::parse(&mut &start[..])?, index });
+        }
+        Ok(Self { zip, members })
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The content of a member's `.npy` file.
+    ///
+    /// # Errors
+    /// If its checksum is wrong, or it does not fit in memory.
+    pub fn unpack(&self, member: &Member) -> Result<Vec<u8>> {
+        let mut zip = self.zip.clone();
+        let entry = zip.by_index(member.index).map_err(damaged)?;
         let size = entry.size();
         memory::require_room("unpacking the archive", size as usize)?;
-        let mut bytes = Vec::with_capacity(size as usize);
-        entry.by_ref().take(size).read_to_end(&mut bytes).map_err(damaged)?;
-        members.push(Member { name, bytes });
+        let mut bytes = Vec::new();
+        let no_room = |_| Error::Unavailable(format!("there is no memory for the {size} bytes of {:?}", member.name));
+        bytes.try_reserve_exact(size as usize).map_err(no_room)?;
+        // The checksum is compared only by a read that meets the end.
+        entry.take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        if bytes.len() as u64 != size {
+            return Err(damaged(format!("{:?} is not of the size that it claims", member.name)));
+        }
+        Ok(bytes)
     }
-    Ok(members)
 }
 
 /// Writes an archive without compression.

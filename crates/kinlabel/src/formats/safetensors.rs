@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use safetensors::SafeTensors;
 use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
 
 use super::numbers;
 use crate::Result;
@@ -36,7 +36,13 @@ impl Tensor<'_> {
     /// # Errors
     /// If they are of a type that cannot be read.
     pub fn texts(&self) -> Result<Vec<String>> {
-        numbers::convert(self.view.data(), self.view.dtype(), false, |value| value.to_string())
+        let (longs, _) = self.view.data().as_chunks();
+        match self.view.dtype() {
+            // These may have more digits than a float holds.
+            Dtype::I64 => Ok(longs.iter().map(|&bytes| i64::from_le_bytes(bytes).to_string()).collect()),
+            Dtype::U64 => Ok(longs.iter().map(|&bytes| u64::from_le_bytes(bytes).to_string()).collect()),
+            dtype => numbers::convert(self.view.data(), dtype, false, |value| value.to_string()),
+        }
     }
 }
 

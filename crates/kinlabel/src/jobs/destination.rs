@@ -116,6 +116,7 @@ impl Destination {
         self.report_stale_files(&outputs, run);
         summary.take_log(run);
         outputs.add_bytes(&self.folder.join(SUMMARY_FILE), summary.to_json())?;
+        run.check_unchanged()?;
         outputs.commit()?;
         if let Some(links) = &self.export_folders {
             let images = (0..items.len()).filter_map(|item| items.image(item)).map(PathBuf::from).collect_vec();

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::job::Job;
 use crate::config::Command;
 use crate::data::Shard;
-use crate::dataset::about::About;
+use crate::dataset::about::{self, About};
 use crate::dataset::{Input, Listing, features, folder, ids};
 use crate::error::require;
 use crate::formats::output::{self, Outputs};
@@ -51,11 +51,13 @@ impl Job {
             let embedder = Embedder::new(&settings.embed, &self.cache, run)?;
             let mut waiting = BufWriter::new(output::scratch_file(out)?);
             let mut first_row = Vec::new();
+            let mut last_row = Vec::new();
             let tally = pipeline::embed_each(&items, &chosen, &embedder, run, |row| {
                 waiting.write_all(bytemuck::cast_slice(&row)).map_err(Error::writing(out))?;
                 if first_row.is_empty() {
-                    first_row = row;
+                    first_row.clone_from(&row);
                 }
+                last_row = row;
                 Ok(())
             })?;
             items.report_skipped(&tally.skipped, run);
@@ -66,12 +68,9 @@ impl Job {
             let skipped = items.name_skipped(&tally.skipped);
             let mut outputs = Outputs::default();
             features::write(out, &ids, first_row.len(), waiting.get_ref(), &mut outputs)?;
-            About { shard, skipped, ..embedder.about_collection(&items.ids) }.write(
-                out,
-                &ids,
-                &first_row,
-                &mut outputs,
-            )?;
+            let rows = Some(about::hash_of_rows(ids.len(), &first_row, &last_row));
+            let about = About { rows, shard, skipped, ..embedder.about_collection(&items.ids) };
+            about.write(out, &ids, &first_row, &mut outputs)?;
             outputs.commit()?;
             Ok(ids.len())
         })

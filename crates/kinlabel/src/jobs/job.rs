@@ -41,6 +41,7 @@ impl Job {
     pub(super) fn perform<T: Send>(&self, work: impl FnOnce(&Run) -> Result<T> + Send) -> Result<T> {
         let run = self.run.afresh();
         let result = run.install(|| work(&run))?;
+        run.check_unchanged()?;
         self.cache.trim();
         Ok(result)
     }

@@ -228,6 +228,7 @@ impl Rows {
             lists::write_classes(&out.path, &self.ids, labels, &mut outputs)?;
         }
         self.about.write(&out.path, &self.ids, &[], &mut outputs)?;
+        run.check_unchanged()?;
         outputs.commit()
     }
 
@@ -248,12 +249,13 @@ impl Rows {
     where
         T: npyz::AutoSerialize + bytemuck::Pod + Display,
     {
-        ids::write_beside(path, &self.ids, outputs)?;
         if extension(path) == "npy" {
-            return outputs.add(path, |out| npy::write(out, shape, values));
+            return ids::write_with_array(path, &self.ids, outputs, |out| npy::write(out, shape, values));
         }
         let width = values.len() / self.ids.len();
         let line = |row: usize| values[row * width..][..width].iter().format(" ");
-        outputs.add(path, |out| (0..self.ids.len()).try_for_each(|row| writeln!(out, "{}", line(row))))
+        ids::write_with_array(path, &self.ids, outputs, |out| {
+            (0..self.ids.len()).try_for_each(|row| writeln!(out, "{}", line(row)))
+        })
     }
 }

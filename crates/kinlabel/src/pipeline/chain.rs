@@ -47,7 +47,10 @@ impl<'s> Chain<'s> {
         key: Key,
         compute: impl Fn() -> Result<T> + 's,
     ) -> Lazy<'s, T> {
-        self.remembered(key, move || self.store.cache.get_or(key, self.run, &compute))
+        self.remembered(key, move || {
+            let result = self.store.cache.get_or(key, self.run, &compute);
+            self.run.check_unchanged().and(result)
+        })
     }
 
     pub(super) fn rows(self) -> usize {
@@ -72,6 +75,9 @@ impl<'s> Chain<'s> {
         let space = self.space();
         self.remembered(Key::new(Stage::Points, &space.key), move || {
             let space = space.get()?;
+            if space.standardises() {
+                self.run.notice("the features look like measurements, so each column is scaled to the same spread");
+            }
             let _task = self.run.task("prepare", 0);
             space.apply(&self.store.features)
         })

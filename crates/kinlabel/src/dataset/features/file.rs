@@ -1,6 +1,10 @@
 //! What a features file holds, whatever its format.
 
+use std::path::Path;
+
+use super::roles::{ColumnProfile, Roles};
 use crate::data::Features;
+use crate::understood::Understood;
 
 /// The features of a file, and what it says of their rows.
 pub struct FeatureFile {
@@ -11,10 +15,36 @@ pub struct FeatureFile {
     pub provenances: Vec<String>,
     /// For each row, a Parquet file's reason why it has no features. Such a row is all zeros.
     pub notes: Option<Vec<String>>,
+    /// How it was read. The caller tells the run, so that shards can be told as one.
+    pub understood: Understood,
 }
 
 impl FeatureFile {
-    pub fn new(features: Features<'static>, ids: Option<Vec<String>>) -> Self {
-        Self { features, ids, provenances: Vec::new(), notes: None }
+    /// `from` says where in the file at `path` the features were.
+    pub(super) fn new(path: &Path, features: Features<'static>, from: String) -> Self {
+        let mut understood = Understood::new("features", path, features.items());
+        understood.took("features", from);
+        Self { features, ids: None, provenances: Vec::new(), notes: None, understood }
+    }
+
+    /// The content of a table whose `columns` have these `roles`. Without an id column, `ids` is not used.
+    pub(super) fn of_table(
+        path: &Path,
+        features: Features<'static>,
+        ids: Vec<String>,
+        columns: &[ColumnProfile],
+        roles: &Roles,
+    ) -> Self {
+        let mut file = Self::new(path, features, roles.describe_features(columns));
+        if let Some(from) = roles.describe_ids(columns) {
+            file.set_ids(ids, from);
+        }
+        file.understood.passed_over.extend(roles.passed_over(columns));
+        file
+    }
+
+    pub(super) fn set_ids(&mut self, ids: Vec<String>, from: String) {
+        self.ids = Some(ids);
+        self.understood.took("ids", from);
     }
 }

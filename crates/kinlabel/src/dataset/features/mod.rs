@@ -9,4 +9,5 @@ mod table;
 mod writer;
 
 pub use self::reader::read;
+pub use self::roles::{ColumnProfile, Content, Roles};
 pub use self::writer::{paths, write};

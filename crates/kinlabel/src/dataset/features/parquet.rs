@@ -5,49 +5,75 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::file::FeatureFile;
-use super::roles::{ColumnProfile, Roles, choose_matrix};
+use super::roles::{ColumnProfile, Content, Roles, SAMPLE_ROWS};
+use crate::Result;
 use crate::data::Features;
 use crate::dataset::names;
-use crate::formats::parquet::{Field, Matrix, Reader};
-use crate::{Result, Run};
+use crate::error::invalid;
+use crate::formats::notation;
+use crate::formats::parquet::{Field, Kind, Matrix, Reader};
 
-pub(super) fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
+pub(super) fn read(path: &Path) -> Result<FeatureFile> {
     let reader = Reader::open(path)?;
     let is_ours = |field: &Field| [names::PROVENANCE, names::NOTE].contains(&field.name.as_str());
-    let plain_columns = reader.fields().iter().positions(|field| !field.is_list && !is_ours(field)).collect_vec();
-    let profiles: Vec<ColumnProfile> = plain_columns.iter().map(|&column| profile(&reader, column)).try_collect()?;
-    let roles = Roles::assign(&profiles, run);
+    let columns = reader.fields().iter().positions(|field| !is_ours(field)).collect_vec();
+    let profiles: Vec<ColumnProfile> = columns.iter().map(|&column| profile(&reader, column)).try_collect()?;
+    let roles = Roles::assign(&profiles)?;
 
-    let numeric_columns = roles.features.iter().map(|&position| plain_columns[position]).collect_vec();
-    let matrix = read_matrix(&reader, &numeric_columns)?;
+    let feature_columns = roles.features.iter().map(|&position| columns[position]).collect_vec();
+    let first = feature_columns[0];
+    let matrix = match profiles[roles.features[0]].content {
+        Content::List(length) if reader.fields()[first].kind == Kind::Text => {
+            matrix_of_printed_lists(&reader.texts(first)?, length)?
+        }
+        Content::List(_) => reader.matrix_of_lists(first)?,
+        _ => reader.matrix_of_columns(&feature_columns)?,
+    };
     let features = Features::new(matrix.values, matrix.width)?;
-    let ids = roles.id.map(|position| reader.texts(plain_columns[position])).transpose()?;
+    let ids = roles.id.map(|position| reader.texts(columns[position])).transpose()?;
     let provenances = texts_named(&reader, names::PROVENANCE)?.unwrap_or_default();
-    let notes = texts_named(&reader, names::NOTE)?;
-    Ok(FeatureFile { features, ids, provenances: provenances.into_iter().unique().collect(), notes })
+    Ok(FeatureFile {
+        provenances: provenances.into_iter().unique().collect(),
+        notes: texts_named(&reader, names::NOTE)?,
+        ..FeatureFile::of_table(path, features, ids.unwrap_or_default(), &profiles, &roles)
+    })
 }
 
 fn profile(reader: &Reader, column: usize) -> Result<ColumnProfile> {
     let field = &reader.fields()[column];
-    // Whole numbers may be features too, and only those at either end are worth reading to find out.
-    let is_at_an_end = column == 0 || column + 1 == reader.fields().len();
-    let is_candidate = !field.is_fractional && (!field.is_numeric || is_at_an_end);
-    let could_be_ids = is_candidate && reader.texts(column)?.iter().all_unique();
-    Ok(ColumnProfile { name: field.name.clone(), is_numeric: field.is_numeric, could_be_ids })
+    let content = match (field.kind, field.list_length) {
+        (Kind::Whole | Kind::Fractional, Some(length)) => Content::List(length),
+        (Kind::Whole | Kind::Fractional, None) => Content::Number,
+        (_, Some(_)) => return Ok(ColumnProfile::new(&field.name, Content::List(0))),
+        (Kind::Time, None) => Content::Time,
+        (Kind::Text, None) => Content::Text,
+    };
+    let profile = ColumnProfile { is_index: field.is_index, ..ColumnProfile::new(&field.name, content) };
+    let cells = match (content, field.kind) {
+        (Content::List(_), _) => return Ok(profile),
+        _ if field.is_index => reader.texts(column)?,
+        (_, Kind::Fractional) => return Ok(profile),
+        // There may be thousands of these, and most are features.
+        (_, Kind::Whole) => reader.leading_texts(column, SAMPLE_ROWS)?,
+        _ => reader.texts(column)?,
+    };
+    Ok(match cells.first().and_then(|cell| notation::list_length(cell)) {
+        Some(length) => ColumnProfile::new(&field.name, Content::List(length)),
+        None => profile.with_cells(cells.iter().map(String::as_str)),
+    })
 }
 
-/// A column of lists of numbers if there is one, and otherwise the `numeric_columns`.
-fn read_matrix(reader: &Reader, numeric_columns: &[usize]) -> Result<Matrix> {
-    let fields = reader.fields();
-    let list_columns = fields.iter().positions(|field| field.is_list && field.is_numeric).collect_vec();
-    if list_columns.is_empty() && !numeric_columns.is_empty() {
-        return reader.matrix_of_columns(numeric_columns);
+/// Lists that have been through a CSV file are text.
+fn matrix_of_printed_lists(cells: &[String], width: usize) -> Result<Matrix> {
+    let mut values = Vec::new();
+    for (row, cell) in cells.iter().enumerate() {
+        notation::parse_list(cell, width, &mut values)
+            .map_err(|error| invalid!("row {row} (counting from 0): {error}"))?;
     }
-    let chosen = choose_matrix(&list_columns.iter().map(|&column| fields[column].name.as_str()).collect_vec())?;
-    reader.matrix_of_lists(list_columns[chosen])
+    Ok(Matrix { values, width })
 }
 
 fn texts_named(reader: &Reader, name: &str) -> Result<Option<Vec<String>>> {
-    let column = reader.fields().iter().position(|field| !field.is_list && field.name == name);
+    let column = reader.fields().iter().position(|field| field.list_length.is_none() && field.name == name);
     column.map(|column| reader.texts(column)).transpose()
 }

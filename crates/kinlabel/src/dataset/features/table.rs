@@ -1,27 +1,40 @@
 //! Features in a table of text, with or without a header and an id column.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use itertools::Itertools;
 
 use super::file::FeatureFile;
-use super::roles::{ColumnProfile, Roles};
+use super::roles::{ColumnProfile, Content, Roles, SAMPLE_ROWS};
+use crate::Result;
 use crate::data::{Features, limits};
 use crate::dataset::excerpt::excerpt;
 use crate::dataset::names;
 use crate::error::{invalid, require};
 use crate::formats::csv::unguard;
+use crate::formats::notation::{self, DecimalMark, Notation, is_number};
 use crate::formats::table::{Row, Table};
-use crate::{Result, Run};
+use crate::understood::counted;
 
-/// The leading rows, from which the layout is judged.
-const SAMPLE_ROWS: usize = 200;
 /// A row that counts 0, 1, 2... this far is a header, with no further evidence.
 const CONVINCING_COUNT: usize = 4;
 /// How far a total may be from its column's sum, as a part of the sum of magnitudes. Cells are often rounded.
 const TOTAL_TOLERANCE: f64 = 1e-3;
-/// The minus sign that typesetting and some locales use.
-const UNICODE_MINUS: char = '\u{2212}';
+
+/// Where each row has its id and its features, and how those are written.
+struct Layout<'a> {
+    width: usize,
+    roles: &'a Roles,
+    cells: Cells,
+}
+
+enum Cells {
+    /// One list of this length.
+    List(usize),
+    /// A number in each column of features.
+    Numbers(Vec<Notation>),
+}
 
 /// The rows that have been read.
 #[derive(Default)]
@@ -31,7 +44,7 @@ struct Parsed {
     values: Vec<f32>,
 }
 
-pub(super) fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
+pub(super) fn read(path: &Path) -> Result<FeatureFile> {
     let table = Table::open(path, limits::FEATURE_TABLE_BYTES)?;
     let leading = table.leading(SAMPLE_ROWS)?;
     let Some(width) = usual_width(&leading) else {
@@ -41,38 +54,38 @@ pub(super) fn read(path: &Path, run: &Run) -> Result<FeatureFile> {
     Features::check_size(1, width - 1)?;
 
     let (preamble, sample) = leading.split_at(first_data_row(&leading, width));
-    // R leaves out the heading of its id column, so a header may be one cell short.
-    let header = preamble.last().filter(|row| row.width() + 1 >= width && !is_title(row, width));
-    let roles = Roles::assign(&profiles(header, sample, width), run);
-    require!(!roles.features.is_empty(), "the table has no column of numbers; give a row of features for each item");
+    let header = find_header(preamble, width);
+    let columns = profiles(header, sample, width);
+    let roles = Roles::assign(&columns)?;
+    let layout = Layout::new(width, &columns, &roles, sample);
 
     let parts = table.fold_parts(preamble, |parsed: &mut Parsed, row| {
         // Files that were joined end to end repeat their header.
         let repeats_header = header.is_some_and(|header| header.cells == row.cells);
-        if repeats_header { Ok(()) } else { parsed.add_row(row, width, &roles) }
+        if repeats_header { Ok(()) } else { parsed.add_row(row, &layout) }
     })?;
     let mut parsed = Parsed::concat(parts);
-    let dimensions = roles.features.len();
-    if parsed.ends_with_totals(dimensions) {
-        run.notice("the last row of the features holds totals, and is left out");
+    let dimensions = layout.dimensions();
+    let ends_with_totals = parsed.ends_with_totals(dimensions);
+    if ends_with_totals {
         parsed.values.truncate(parsed.values.len() - dimensions);
         parsed.ids.pop();
     }
-    let ids = roles.id.map(|_| parsed.ids);
-    Ok(FeatureFile::new(Features::new(parsed.values, dimensions)?, ids))
+
+    let mut file = FeatureFile::of_table(path, Features::new(parsed.values, dimensions)?, parsed.ids, &columns, &roles);
+    let titles = preamble.len() - usize::from(header.is_some());
+    if titles > 0 {
+        file.understood.passed_over.push(format!("{} above the table", counted(titles, "row")));
+    }
+    if ends_with_totals {
+        file.understood.passed_over.push("the last row, which holds totals".into());
+    }
+    Ok(file)
 }
 
-/// A number with a decimal point or a decimal comma.
-fn parse_number(cell: &str) -> Option<f32> {
-    cell.parse().ok().or_else(|| cell.replace(',', ".").replace(UNICODE_MINUS, "-").parse().ok())
-}
-
-fn is_number(cell: &str) -> bool {
-    parse_number(cell).is_some()
-}
-
+/// The cells that hold a number or a list of them.
 fn count_numbers(row: &Row) -> usize {
-    row.trimmed_cells().filter(|cell| is_number(cell)).count()
+    row.trimmed_cells().filter(|cell| is_number(cell) || notation::list_length(cell).is_some()).count()
 }
 
 /// The commonest width of the rows that hold a number; the larger in a tie.
@@ -85,6 +98,13 @@ fn usual_width(rows: &[Row]) -> Option<usize> {
 /// Whether a row fills only one cell above a wider table.
 fn is_title(row: &Row, width: usize) -> bool {
     row.filled() < width.min(2)
+}
+
+/// The row above the data that tells the most columns apart, since units or groups may stand in other rows.
+fn find_header(preamble: &[Row], width: usize) -> Option<&Row> {
+    // R leaves out the heading of its id column, so a header may be one cell short.
+    let candidates = preamble.iter().filter(|row| row.width() + 1 >= width && !is_title(row, width));
+    candidates.min_by_key(|row| Reverse(row.trimmed_cells().unique().count().min(width)))
 }
 
 /// The first row that is mostly numbers, or else the first of the usual width that holds one.
@@ -114,25 +134,37 @@ fn is_numbered_header(row: &Row, rows: &[Row]) -> bool {
 }
 
 fn holds_a_fraction(row: &Row) -> bool {
-    row.cells.iter().filter_map(parse_number).any(|value| value.fract() != 0.0)
+    row.trimmed_cells().any(|cell| is_number(cell) && cell.parse::<i128>().is_err())
 }
 
 /// What the header and a `sample` of the data say of each column.
 fn profiles(header: Option<&Row>, sample: &[Row], width: usize) -> Vec<ColumnProfile> {
     let cells = |column: usize| sample.iter().map(move |row| row.cell(column));
-    let holds_integers = |column: usize| cells(column).all(|cell| cell.parse::<i64>().is_ok());
-    // Without a header, integers are ids only if they stand out from the rest.
-    let integers_can_be_ids = width > 1 && (header.is_some() || !(1..width).any(holds_integers));
-
-    let mut profiles = Vec::with_capacity(width);
-    for column in 0..width {
+    let holds_integers = |column: usize| cells(column).all(|cell| cell.parse::<i128>().is_ok());
+    let profile = |column: usize| {
         let name = header.map_or("", |header| heading(header, column, width));
-        let is_numeric = 2 * cells(column).filter(|cell| is_number(cell)).count() > sample.len();
-        let has_type_of_ids = !is_numeric || (integers_can_be_ids && holds_integers(column));
-        let could_be_ids = has_type_of_ids && cells(column).all_unique();
-        profiles.push(ColumnProfile { name: name.into(), is_numeric, could_be_ids });
+        let content = content(cells(column));
+        // Without a header, integers are an index only if they stand out from the rest.
+        let stands_out = || width > 1 && holds_integers(0) && cells(0).all_unique() && !(1..width).any(holds_integers);
+        let could_be_index = || content != Content::Number || holds_integers(0);
+        let is_index = column == 0 && name.is_empty() && if header.is_some() { could_be_index() } else { stands_out() };
+        let profile = ColumnProfile { is_index, ..ColumnProfile::new(name, content) };
+        let is_anonymous_number = header.is_none() && content == Content::Number && !is_index;
+        if is_anonymous_number { profile } else { profile.with_cells(cells(column)) }
+    };
+    (0..width).map(profile).collect()
+}
+
+/// What most of the cells of a column hold.
+fn content<'a>(cells: impl ExactSizeIterator<Item = &'a str> + Clone) -> Content {
+    let is_majority = |count: usize| 2 * count > cells.len();
+    if is_majority(cells.clone().filter(|cell| is_number(cell)).count()) {
+        return Content::Number;
     }
-    profiles
+    match &cells.clone().filter_map(notation::list_length).collect_vec()[..] {
+        lengths @ [first, ..] if is_majority(lengths.len()) => Content::List(*first),
+        _ => Content::Text,
+    }
 }
 
 /// The heading of a column. A header with fewer than `width` cells lacks the first ones.
@@ -141,11 +173,29 @@ fn heading(header: &Row, column: usize, width: usize) -> &str {
     if column < missing { "" } else { header.cell(column - missing) }
 }
 
+impl<'a> Layout<'a> {
+    fn new(width: usize, columns: &[ColumnProfile], roles: &'a Roles, sample: &[Row]) -> Self {
+        if let Content::List(length) = columns[roles.features[0]].content {
+            return Self { width, roles, cells: Cells::List(length) };
+        }
+        let mark = DecimalMark::of(sample.iter().flat_map(|row| roles.features.iter().map(|&column| row.cell(column))));
+        let notation = |&column: &usize| Notation::of(sample.iter().map(|row| row.cell(column)), mark);
+        Self { width, roles, cells: Cells::Numbers(roles.features.iter().map(notation).collect()) }
+    }
+
+    fn dimensions(&self) -> usize {
+        match &self.cells {
+            Cells::List(length) => *length,
+            Cells::Numbers(notations) => notations.len(),
+        }
+    }
+}
+
 impl Parsed {
-    fn add_row(&mut self, row: &Row, width: usize, roles: &Roles) -> Result<()> {
+    fn add_row(&mut self, row: &Row, Layout { width, roles, cells }: &Layout) -> Result<()> {
         let last_feature = roles.features[roles.features.len() - 1];
         require!(
-            row.width() <= width && row.cells.len() > last_feature,
+            row.width() <= *width && row.cells.len() > last_feature,
             "the row on line {} has {} cells but the others have {width}; give every item the same features",
             row.line,
             row.width()
@@ -153,9 +203,17 @@ impl Parsed {
         if let Some(column) = roles.id {
             self.ids.push(unguard(row.cell(column)).into());
         }
-        for &column in &roles.features {
+        let in_cell = |column: usize| move |error| invalid!("line {}, column {}: {error}", row.line, column + 1);
+        let notations = match cells {
+            Cells::Numbers(notations) => notations,
+            Cells::List(length) => {
+                let list = notation::parse_list(row.cell(last_feature), *length, &mut self.values);
+                return list.map_err(in_cell(last_feature));
+            }
+        };
+        for (&column, notation) in roles.features.iter().zip(notations) {
             let cell = row.cell(column);
-            let Some(value) = parse_number(cell).filter(|value| value.is_finite()) else {
+            let Some(value) = notation.parse(cell).map_err(in_cell(column))?.filter(|value| value.is_finite()) else {
                 return Err(invalid!(
                     "the row on line {} has {:?} in column {}, not a finite number; correct or remove that row",
                     row.line,

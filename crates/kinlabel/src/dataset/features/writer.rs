@@ -40,18 +40,16 @@ fn has_ids_beside(path: &Path) -> bool {
 /// As [`paths`], or if the file or its ids cannot be written.
 pub fn write(path: &Path, ids: &[String], dimensions: usize, values: impl Read, outputs: &mut Outputs) -> Result<()> {
     require_format(path, "features", FORMATS)?;
-    if has_ids_beside(path) {
-        ids::write_beside(path, ids, outputs)?;
-    }
     let rows = Rows { ids, dimensions, values };
-    outputs.add(path, |out| match extension(path).as_str() {
+    let write = |out: &mut Writer| match extension(path).as_str() {
         "npy" => rows.write_npy(out),
         "npz" => rows.write_npz(out),
         "safetensors" => rows.write_safetensors(out),
         "parquet" => rows.write_parquet(out),
         "csv" | "tsv" => rows.write_csv(out, csv::delimiter_for(path)),
         other => unreachable!("{other} is among the formats, but has no writer"),
-    })
+    };
+    if has_ids_beside(path) { ids::write_with_array(path, ids, outputs, write) } else { outputs.add(path, write) }
 }
 
 /// Rows that are read as they are written, since they need not fit in memory.

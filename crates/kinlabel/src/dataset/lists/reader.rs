@@ -33,6 +33,7 @@ pub struct ListsFile {
 /// If the file holds neither lists nor a matrix, or the ids do not fit.
 pub fn read(path: &Path, ids_file: Option<&Path>, run: &Run) -> Result<ListsFile> {
     let _task = run.task("read lists", 0);
+    run.watch(path);
     let found_ids = ids::find(path, ids_file)?;
     let lists = match extension(path).as_str() {
         "npy" => Npy::parse(&bytes::read(path)?).and_then(|array| from_array(&array)),

@@ -53,15 +53,16 @@ pub fn write(
     format: ListsFormat,
     outputs: &mut Outputs,
 ) -> Result<()> {
-    ids::write_beside(path, ids, outputs)?;
     match extension(path).as_str() {
         "npy" => {
             let shape = [lists.items(), lists.depth()];
-            outputs.add(path, |out| npy::write::<i32>(out, &shape, bytemuck::cast_slice(lists.ids())))
+            ids::write_with_array(path, ids, outputs, |out| {
+                npy::write::<i32>(out, &shape, bytemuck::cast_slice(lists.ids()))
+            })
         }
         _ => {
             check_text_format(format, lists, ids)?;
-            outputs.add(path, |out| write_text(out, lists, ids, format))
+            ids::write_with_array(path, ids, outputs, |out| write_text(out, lists, ids, format))
         }
     }
 }

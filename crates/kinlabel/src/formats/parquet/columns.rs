@@ -3,12 +3,23 @@
 /// What a file's schema says of one column.
 pub struct Field {
     pub name: String,
-    /// Whether a row holds a list, and not one value.
-    pub is_list: bool,
-    /// Whether the values are plain numbers or booleans, as dates and decimals are not.
-    pub is_numeric: bool,
-    /// Whether the values are stored in a type that can hold fractions.
-    pub is_fractional: bool,
+    /// If a row holds a list and not one value, the mean length of the lists.
+    pub list_length: Option<usize>,
+    pub kind: Kind,
+    /// Whether it is the index of a pandas DataFrame, or one level of that.
+    pub is_index: bool,
+}
+
+/// The type of a column's values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Integers or booleans.
+    Whole,
+    /// Numbers of a type that can hold fractions.
+    Fractional,
+    /// Dates or times.
+    Time,
+    Text,
 }
 
 /// Rows of `width` numbers, one after another.

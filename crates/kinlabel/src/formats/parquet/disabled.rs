@@ -31,6 +31,10 @@ impl Reader {
         match self.0 {}
     }
 
+    pub fn leading_texts(&self, _column: usize, _count: usize) -> Result<Vec<String>> {
+        match self.0 {}
+    }
+
     pub fn text_rows(&self) -> Result<Vec<Row>> {
         match self.0 {}
     }

@@ -6,11 +6,15 @@ mod columns;
 #[cfg(not(feature = "parquet"))]
 mod disabled;
 #[cfg(feature = "parquet")]
+mod pandas;
+#[cfg(feature = "parquet")]
 mod reader;
+#[cfg(feature = "parquet")]
+mod values;
 #[cfg(feature = "parquet")]
 mod writer;
 
-pub use self::columns::{Column, Field, Matrix, Values};
+pub use self::columns::{Column, Field, Kind, Matrix, Values};
 #[cfg(not(feature = "parquet"))]
 pub use self::disabled::{Reader, Writer, require_enabled};
 #[cfg(feature = "parquet")]

@@ -6,15 +6,16 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::schema::types::ColumnDescriptor;
 use rayon::prelude::*;
 
-use super::columns::{Field, Matrix};
+use super::columns::{Field, Kind, Matrix};
+use super::pandas::{self, Level, Place};
+use super::values::{self, FromValue};
 use crate::data::limits;
 use crate::error::{check_limit, invalid, require};
 use crate::formats::bytes;
@@ -23,11 +24,17 @@ use crate::{Error, Result, memory};
 
 /// The rows that one thread fills at once when columns are turned into rows.
 const TRANSPOSE_ROWS: usize = 64;
+/// The least memory that a number takes while it is read, with its two levels.
+const BYTES_PER_NUMBER: usize = 8;
+/// The least memory that a text takes, as the library's value and as ours.
+const BYTES_PER_TEXT: usize = 64;
 
-/// An open file. Columns are numbered as in [`Self::fields`].
+/// An open file. Columns are numbered as in [`Self::fields`], where a pandas index comes first.
 pub struct Reader {
     file: SerializedFileReader<::bytes::Bytes>,
     fields: Vec<Field>,
+    /// One for each field.
+    places: Vec<Place>,
     rows: usize,
 }
 
@@ -51,13 +58,18 @@ impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         let content = ::bytes::Bytes::from_owner(bytes::read(path)?);
         let file = SerializedFileReader::new(content).map_err(damaged)?;
-        let schema = file.metadata().file_metadata().schema_descr();
-        let fields = schema.columns().iter().map(|column| describe(column)).collect_vec();
+        let columns = file.metadata().file_metadata().schema_descr().num_columns();
         let group_rows = file.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
         let rows = group_rows.fold(0, usize::saturating_add);
         check_limit("rows", rows, limits::ITEMS, "split the file")?;
-        check_limit("columns", fields.len(), limits::DIMENSIONS, "there should be one row for each item")?;
-        Ok(Self { file, fields, rows })
+        check_limit("columns", columns, limits::DIMENSIONS, "there should be one row for each item")?;
+
+        let index = pandas::index(file.metadata().file_metadata(), rows);
+        let mut places = index.iter().map(|level| level.place).collect_vec();
+        places.extend((0..columns).map(Place::Stored).filter(|&place| index.iter().all(|level| level.place != place)));
+        let describe = |(column, &place)| describe(file.metadata(), place, index.get(column), rows);
+        let fields = places.iter().enumerate().map(describe).collect();
+        Ok(Self { file, fields, places, rows })
     }
 
     pub fn fields(&self) -> &[Field] {
@@ -67,12 +79,22 @@ impl Reader {
     /// A column of single values as text; a missing value is empty.
     ///
     /// # Errors
-    /// If the column is damaged.
+    /// If the column is damaged, or does not fit in memory.
     pub fn texts(&self, column: usize) -> Result<Vec<String>> {
+        self.require_room(&[column], BYTES_PER_TEXT)?;
+        self.leading_texts(column, self.rows)
+    }
+
+    /// The first `count` of the [texts](Self::texts), or all if there are fewer.
+    ///
+    /// # Errors
+    /// If the column is damaged.
+    pub fn leading_texts(&self, column: usize, count: usize) -> Result<Vec<String>> {
         let mut texts = Vec::new();
         for group in 0..self.file.num_row_groups() {
-            let chunk = self.chunk(group, column, |number| number.to_string(), str::to_string)?;
-            texts.extend(chunk.filled_with(String::new()));
+            if texts.len() < count {
+                texts.extend(self.leading_chunk(group, column, count - texts.len())?.filled_with(String::new()));
+            }
         }
         Ok(texts)
     }
@@ -82,7 +104,8 @@ impl Reader {
     /// # Errors
     /// If a column is damaged.
     pub fn text_rows(&self) -> Result<Vec<Row>> {
-        let columns = self.fields.iter().positions(|field| !field.is_list).collect_vec();
+        let columns = self.fields.iter().positions(|field| field.list_length.is_none()).collect_vec();
+        self.require_room(&columns, BYTES_PER_TEXT)?;
         let header = Row { line: 0, cells: columns.iter().map(|&column| &self.fields[column].name).collect() };
         let texts: Vec<Vec<String>> = columns.par_iter().map(|&column| self.texts(column)).collect::<Result<_>>()?;
         let row = |row: usize| Row { line: row as u64 + 1, cells: texts.iter().map(|column| &column[row]).collect() };
@@ -96,8 +119,9 @@ impl Reader {
     /// # Errors
     /// If the column is damaged, its lists differ in length, or the matrix does not fit in memory.
     pub fn matrix_of_lists(&self, column: usize) -> Result<Matrix> {
+        self.require_room(&[column], BYTES_PER_NUMBER)?;
         let groups = (0..self.file.num_row_groups()).into_par_iter();
-        let mut chunks: Vec<Chunk<f32>> = groups.map(|group| self.floats(group, column)).collect::<Result<_>>()?;
+        let mut chunks: Vec<Chunk<f32>> = groups.map(|group| self.chunk(group, column)).collect::<Result<_>>()?;
         let lengths = || chunks.iter().flat_map(|chunk| &chunk.counts).map(|&count| count as usize);
         let width = lengths().find(|&length| length > 0).unwrap_or(0);
         if let Some((row, length)) = lengths().find_position(|&length| length != width && length != 0) {
@@ -130,11 +154,10 @@ impl Reader {
     /// If a column is damaged, or the matrix does not fit in memory.
     pub fn matrix_of_columns(&self, columns: &[usize]) -> Result<Matrix> {
         let width = columns.len();
-        // A row group is held both as columns and as rows.
-        memory::require_room("reading the file", 2 * size_of::<f32>() * self.rows * width)?;
+        self.require_room(columns, BYTES_PER_NUMBER)?;
         let mut values = Vec::new();
         for group in 0..self.file.num_row_groups() {
-            let read_column = |&column: &usize| Ok(self.floats(group, column)?.filled_with(f32::NAN));
+            let read_column = |&column: &usize| Ok(self.chunk(group, column)?.filled_with(f32::NAN));
             let by_column: Vec<Vec<f32>> = columns.par_iter().map(read_column).collect::<Result<_>>()?;
             let start = values.len();
             values.resize(start + by_column.iter().map(Vec::len).sum::<usize>(), 0.0);
@@ -143,57 +166,76 @@ impl Reader {
         Ok(Matrix { values, width })
     }
 
-    fn floats(&self, group: usize, column: usize) -> Result<Chunk<f32>> {
-        self.chunk(group, column, |number| number as f32, |text| text.parse().unwrap_or(f32::NAN))
+    /// Refuses from the metadata alone, since a small file can hold huge columns.
+    fn require_room(&self, columns: &[usize], bytes_per_value: usize) -> Result<()> {
+        let bytes_of = |&column: &usize| match self.places[column] {
+            Place::Stored(stored) => {
+                let chunks = self.file.metadata().row_groups().iter().map(|group| group.column(stored));
+                let unpacked = chunks.map(|chunk| chunk.uncompressed_size() as usize).fold(0, usize::saturating_add);
+                unpacked.max(count_values(self.file.metadata(), stored).saturating_mul(bytes_per_value))
+            }
+            Place::Range { .. } => self.rows * bytes_per_value,
+        };
+        memory::require_room("reading the file", columns.iter().map(bytes_of).fold(0, usize::saturating_add))
     }
 
-    /// Reads one column of one row group, and converts each value by the function that suits its type.
-    fn chunk<T>(
-        &self,
-        group: usize,
-        column: usize,
-        from_number: impl Fn(f64) -> T,
-        from_text: impl Fn(&str) -> T,
-    ) -> Result<Chunk<T>> {
-        let group = self.file.get_row_group(group).map_err(damaged)?;
-        let schema = self.file.metadata().file_metadata().schema_descr().column(column);
-        let rows = group.metadata().num_rows() as usize;
+    /// Reads one column of one row group.
+    fn chunk<T: FromValue>(&self, group: usize, column: usize) -> Result<Chunk<T>> {
+        self.leading_chunk(group, column, self.rows)
+    }
+
+    fn leading_chunk<T: FromValue>(&self, group: usize, column: usize, most_rows: usize) -> Result<Chunk<T>> {
+        let groups = self.file.metadata().row_groups();
+        let rows = most_rows.min(groups[group].num_rows() as usize);
+        let stored = match self.places[column] {
+            Place::Stored(stored) => stored,
+            Place::Range { start, step } => {
+                let first: i128 = groups[..group].iter().map(|earlier| i128::from(earlier.num_rows())).sum();
+                let values = (first..).take(rows).map(|row| T::from_integer(start + step * row)).collect();
+                return Ok(Chunk { values, counts: vec![1; rows] });
+            }
+        };
+        let schema = &self.file.metadata().file_metadata().schema_descr().column(stored);
         let shape = ChunkShape { rows, max_definition: schema.max_def_level(), is_list: schema.max_rep_level() > 0 };
-        match group.get_column_reader(column).map_err(damaged)? {
-            ColumnReader::FloatColumnReader(reader) => shape.read(reader, |value| from_number(value.into())),
-            ColumnReader::DoubleColumnReader(reader) => shape.read(reader, from_number),
-            ColumnReader::Int32ColumnReader(reader) => shape.read(reader, |value| from_number(value.into())),
-            ColumnReader::BoolColumnReader(reader) => shape.read(reader, |value| from_number(u8::from(value).into())),
-            // As text, these keep digits that a float would lose.
-            ColumnReader::Int64ColumnReader(reader) => shape.read(reader, |value| from_text(&value.to_string())),
-            ColumnReader::Int96ColumnReader(reader) => shape.read(reader, |value| from_text(&value.to_string())),
+        match self.file.get_row_group(group).and_then(|group| group.get_column_reader(stored)).map_err(damaged)? {
+            ColumnReader::FloatColumnReader(reader) => shape.read(reader, |value| T::from_float(value.into())),
+            ColumnReader::DoubleColumnReader(reader) => shape.read(reader, T::from_float),
+            ColumnReader::BoolColumnReader(reader) => shape.read(reader, |value| T::from_integer(value.into())),
+            ColumnReader::Int32ColumnReader(reader) => {
+                shape.read(reader, |value| values::of_integer(schema, value.into()))
+            }
+            ColumnReader::Int64ColumnReader(reader) => shape.read(reader, |value| values::of_integer(schema, value)),
+            ColumnReader::Int96ColumnReader(reader) => shape.read(reader, |value| T::from_text(value.to_string())),
             ColumnReader::ByteArrayColumnReader(reader) => {
-                shape.read(reader, |value| from_text(&String::from_utf8_lossy(value.data())))
+                shape.read(reader, |value| values::of_bytes(schema, value.data()))
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                shape.read(reader, |value| from_number(half_float(value.data())))
+                shape.read(reader, |value| values::of_bytes(schema, value.data()))
             }
         }
     }
 }
 
-fn describe(column: &ColumnDescriptor) -> Field {
-    let is_numeric = matches!(
-        (column.physical_type(), column.logical_type_ref()),
-        (PhysicalType::FLOAT | PhysicalType::DOUBLE | PhysicalType::BOOLEAN, _)
-            | (PhysicalType::INT32 | PhysicalType::INT64, None | Some(LogicalType::Integer { .. }))
-            | (_, Some(LogicalType::Float16))
-    );
-    let is_fractional = matches!(
-        column.physical_type(),
-        PhysicalType::FLOAT | PhysicalType::DOUBLE | PhysicalType::FIXED_LEN_BYTE_ARRAY
-    );
-    Field { name: column.path().parts()[0].clone(), is_list: column.max_rep_level() > 0, is_numeric, is_fractional }
+/// The column at `place`, which may be a `level` of the index.
+fn describe(file: &ParquetMetaData, place: Place, level: Option<&Level>, rows: usize) -> Field {
+    let index_name = level.map(|level| level.name.clone());
+    let Place::Stored(stored) = place else {
+        return Field { name: index_name.unwrap_or_default(), list_length: None, kind: Kind::Whole, is_index: true };
+    };
+    let column = file.file_metadata().schema_descr().column(stored);
+    let is_list = column.max_rep_level() > 0;
+    // The further parts of a list's path are Parquet's own words, and those of a struct's are the user's.
+    let own_name = || if is_list { column.path().parts()[0].clone() } else { column.path().string() };
+    Field {
+        name: index_name.unwrap_or_else(own_name),
+        list_length: is_list.then(|| count_values(file, stored) / rows.max(1)),
+        kind: values::kind(&column),
+        is_index: level.is_some(),
+    }
 }
 
-/// Two bytes as a 16-bit float; any other number of bytes as NaN.
-fn half_float(bytes: &[u8]) -> f64 {
-    bytes.try_into().map_or(f64::NAN, |bytes| half::f16::from_le_bytes(bytes).to_f64())
+fn count_values(file: &ParquetMetaData, stored: usize) -> usize {
+    file.row_groups().iter().map(|group| group.column(stored).num_values() as usize).fold(0, usize::saturating_add)
 }
 
 /// What the metadata says of a [`Chunk`].
