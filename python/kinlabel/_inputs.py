@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays
+from . import _arrays, _frames
 from ._types import Fields, Path
 
 
@@ -42,14 +42,14 @@ def _several(value: Any) -> list[Any]:
 
 def _view(view: Any, ids: list[str] | None) -> Any:
     check_order(view, ids, "a view")
-    return view if is_path(view) else _arrays.matrix(view)
+    return view if is_path(view) else _frames.features(view)
 
 
 def _fused(source: Any, ids: list[str] | None) -> Any:
     if is_path(source):
         return os.fspath(source)
     check_order(source, ids, "the features to fuse in")
-    return _arrays.ranked_lists(source) if _arrays.holds_integers(np.asarray(source)) else _arrays.matrix(source)
+    return _arrays.ranked_lists(source) if _arrays.holds_integers(np.asarray(source)) else _frames.features(source)
 
 
 def _columns(columns: Any, ids: list[str] | None) -> list[tuple[str, list[str | None]]]:
@@ -63,7 +63,7 @@ def _columns(columns: Any, ids: list[str] | None) -> list[tuple[str, list[str | 
 def input_fields(arguments: Fields) -> Fields:
     items = arguments["items"]
     files = paths(items)
-    array = None if files else _arrays.matrix(items)
+    array = None if files else _frames.features(items)
     given_ids = arguments.get("ids")
     if given_ids is None and _arrays.is_pandas(items, "DataFrame"):
         given_ids = items.index

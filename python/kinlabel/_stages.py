@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arrays, _native, _options
+from . import _arrays, _frames, _native, _options
 from ._arrays import Graph
 from ._inputs import is_path
 from ._types import CacheDir, GraphKind, Metric, Path, Precision, Preset, Rerank, Settings
@@ -75,7 +75,7 @@ def rank(
     progress: bool = False,
 ) -> NDArray[np.uint32]:
     """For each row, the numbers of its `depth` nearest rows, itself first."""
-    return _native.rank(_options.job(locals()), _arrays.matrix(features))
+    return _native.rank(_options.job(locals()), _frames.features(features))
 
 
 def rerank(

@@ -1,6 +1,7 @@
 //! The native module of the Python package: arrays become the library's values, and its errors become exceptions.
 
 mod arrays;
+mod columns;
 mod embed;
 mod errors;
 mod inputs;
@@ -28,6 +29,8 @@ fn umap_defaults() -> String {
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::columns::feature_columns;
     #[pymodule_export]
     use super::embed::{Embedder, is_image};
     #[pymodule_export]
