@@ -1,9 +1,11 @@
 //! One or more sets of features for the same rows.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use kinlabel_embed::Provenance;
 
 use super::Features;
+use crate::error::invalid;
 use crate::{Error, Result};
 
 /// One set of features, such as one backbone's.
@@ -12,11 +14,40 @@ pub struct View<'a> {
     pub features: Features<'a>,
     /// What made them, if that is known.
     pub provenance: Option<Provenance>,
+    /// The heading of each feature, if they came from a table that gives each its own. Otherwise empty.
+    pub headings: Vec<String>,
+}
+
+impl View<'_> {
+    /// The same view with its features in the order of `headings`, if it has those in another order.
+    ///
+    /// # Errors
+    /// If it has only some of them, and one of those is in another place.
+    pub fn in_order_of(&self, headings: &[String]) -> Result<Self> {
+        if self.headings.len() != headings.len() {
+            return Ok(self.clone());
+        }
+        let places: HashMap<&String, usize> = self.headings.iter().zip(0..).collect();
+        let sources = headings.iter().map(|heading| places.get(heading).copied()).collect_vec();
+        if sources.iter().enumerate().all(|(place, source)| source.is_none_or(|source| source == place)) {
+            return Ok(self.clone());
+        }
+        if let Some(missing) = sources.iter().position(Option::is_none) {
+            return Err(invalid!(
+                "the features have no column {:?}; give the same columns as before",
+                headings[missing]
+            ));
+        }
+        let rows = self.features.values().chunks_exact(headings.len());
+        let values = rows.flat_map(|row| sources.iter().flatten().map(|&source| row[source])).collect_vec();
+        let features = Features::new(values, headings.len())?;
+        Ok(Self { features, provenance: self.provenance.clone(), headings: headings.into() })
+    }
 }
 
 impl<'a> From<Features<'a>> for View<'a> {
     fn from(features: Features<'a>) -> Self {
-        Self { features, provenance: None }
+        Self { features, provenance: None, headings: Vec::new() }
     }
 }
 
@@ -56,10 +87,17 @@ impl<'a> Views<'a> {
         self.features().map(Features::dimensions).collect()
     }
 
+    /// The same views, with the first [in the order of](View::in_order_of) `headings`.
+    pub fn in_order_of(&self, headings: &[String]) -> Result<Self> {
+        let mut views = self.clone();
+        views.0[0] = self.first().in_order_of(headings)?;
+        Ok(views)
+    }
+
     /// The given rows of every view.
     pub fn select(&self, rows: &[usize]) -> Result<Self> {
         let select = |view: &View<'a>| -> Result<View<'a>> {
-            Ok(View { features: view.features.select(rows)?, provenance: view.provenance.clone() })
+            Ok(View { features: view.features.select(rows)?, ..view.clone() })
         };
         self.0.iter().map(select).try_collect().map(Self)
     }

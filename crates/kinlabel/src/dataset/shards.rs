@@ -6,18 +6,20 @@ use itertools::Itertools;
 use kinlabel_embed::Provenance;
 
 use super::about::{self, About};
-use super::features;
+use super::{features, ids};
 use crate::data::{Embedded, Features, Items, Skipped, View, Views};
 use crate::error::{first_few, invalid, require};
 use crate::formats::extension;
+use crate::understood::{Understood, counted};
 use crate::{Error, Result, Run, memory};
 
 /// One features file.
 struct Part<'p> {
     path: &'p Path,
-    features: Features<'static>,
+    view: View<'static>,
     /// At least one. A Parquet file has several if its rows were made differently.
     abouts: Vec<About>,
+    understood: Understood,
 }
 
 /// One item of one part.
@@ -41,14 +43,23 @@ pub fn in_folder(folder: &Path) -> Vec<PathBuf> {
 
 /// The items of one or more features files, with their features.
 pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(Items, Embedded<'static>)> {
+    // macOS leaves a `._0.parquet` beside each `0.parquet`, and other programs hide a file while they write it.
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let has_visible = !paths.iter().all(|path| is_hidden(path));
+    let (hidden, paths): (Vec<_>, Vec<_>) = paths.iter().partition(|path| has_visible && is_hidden(path));
     if paths.len() > 1 && ids_file.is_some() {
         return Err(Error::no_effect(&["ids"], "the ids of each shard must lie beside it"));
     }
     let mut entries = Vec::new();
-    let mut parts = Vec::new();
+    let mut parts: Vec<Part> = Vec::new();
     for path in paths {
-        parts.push(read_part(path, parts.len(), ids_file, &mut entries, run)?);
+        let mut part = read_part(path, parts.len(), ids_file, &mut entries, run)?;
+        if let Some(first) = parts.first() {
+            part.view = part.view.in_order_of(&first.view.headings).map_err(|error| error.in_file(path))?;
+        }
+        parts.push(part);
     }
+    run.understood(understood_as_one(&parts, hidden.len()));
     let provenance = common_provenance(&parts)?;
     check_no_overlap(&parts, &entries)?;
     if let Some((collection_size, _)) = parts[0].abouts[0].collection {
@@ -58,8 +69,8 @@ pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(It
     }
 
     let features = joined_rows(&parts, &entries)?;
-    let mut embedded =
-        Embedded { views: Views::new(View { features, provenance }), item_of: Vec::new(), skipped: Vec::new() };
+    let view = View { features, provenance, headings: parts[0].view.headings.clone() };
+    let mut embedded = Embedded { views: Views::new(view), item_of: Vec::new(), skipped: Vec::new() };
     let mut ids = Vec::with_capacity(entries.len());
     for (item, entry) in entries.into_iter().enumerate() {
         ids.push(entry.id);
@@ -95,7 +106,29 @@ fn read_part<'p>(
     for (id, reason) in abouts.iter().flat_map(|about| about.skipped.clone()) {
         entries.push(Entry { id, part, row: Err(reason) });
     }
-    Ok(Part { path, features: file.features, abouts })
+    let view = View { headings: file.headings, ..file.features.into() };
+    Ok(Part { path, view, abouts, understood: file.understood })
+}
+
+/// How the parts were read. There may be thousands, so what they have in common is said once.
+fn understood_as_one(parts: &[Part], hidden: usize) -> Understood {
+    let mut all = parts[0].understood.clone();
+    if parts.len() > 1 {
+        all.source = format!("{} and {}", all.source, counted(parts.len() - 1, "more file"));
+        all.items = parts.iter().map(|part| part.understood.items).sum();
+        all.passed_over = parts.iter().flat_map(|part| &part.understood.passed_over).unique().cloned().collect();
+        all.columns.clear();
+        for part in parts {
+            let ids_file = ids::beside(part.path).display().to_string();
+            for column in &part.understood.columns {
+                all.took(column.role, if column.from == ids_file { "the file beside each" } else { &column.from });
+            }
+        }
+    }
+    if hidden > 0 {
+        all.passed_over.push(counted(hidden, "hidden file"));
+    }
+    all
 }
 
 /// The rows of the `entries`, in their order.
@@ -103,10 +136,10 @@ fn joined_rows(parts: &[Part], entries: &[Entry]) -> Result<Features<'static>> {
     let places = entries.iter().filter_map(|entry| Some((entry.part, *entry.row.as_ref().ok()?)));
     if let [only] = parts {
         // This copies nothing if the rows are in order already.
-        return only.features.select(&places.map(|(_, row)| row).collect_vec());
+        return only.view.features.select(&places.map(|(_, row)| row).collect_vec());
     }
-    let rows = places.map(|(part, row)| parts[part].features.row(row)).collect_vec();
-    let dimensions = parts[0].features.dimensions();
+    let rows = places.map(|(part, row)| parts[part].view.features.row(row)).collect_vec();
+    let dimensions = parts[0].view.features.dimensions();
     memory::require_room("joining the shards", size_of::<f32>() * rows.len() * dimensions)?;
     Features::new(rows.concat(), dimensions)
 }
@@ -148,7 +181,7 @@ fn check_alike(first: &Part, part: &Part, about: &About) -> Result<()> {
         about.collection == first.abouts[0].collection,
         "{names} were made from different sets of images; embed every shard from the same"
     );
-    let [expected, found] = [first, part].map(|part| part.features.dimensions());
+    let [expected, found] = [first, part].map(|part| part.view.features.dimensions());
     require!(expected == found, "{names} have {expected} and {found} features an item; they cannot be joined");
     Ok(())
 }

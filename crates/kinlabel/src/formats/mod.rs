@@ -7,6 +7,7 @@
 pub(crate) mod bytes;
 pub(crate) mod csv;
 pub(crate) mod json;
+pub(crate) mod notation;
 pub(crate) mod npy;
 pub(crate) mod npz;
 pub(crate) mod numbers;
@@ -16,6 +17,7 @@ mod path;
 mod row;
 pub(crate) mod safetensors;
 mod sheet;
+pub(crate) mod sparse;
 pub(crate) mod table;
 mod workbook;
 

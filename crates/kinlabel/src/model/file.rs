@@ -33,6 +33,8 @@ const LARGEST_NUMBER: f32 = 1e15;
 struct Description {
     classes: Vec<String>,
     backbone: Option<Provenance>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<String>,
     roots: bool,
     scales: Option<[f32; 2]>,
     #[serde(rename = "sharpness")]
@@ -112,6 +114,7 @@ impl Model {
         let description = Description {
             classes: self.classes.clone(),
             backbone: self.backbone.clone(),
+            columns: self.headings.clone(),
             roots: self.space.roots,
             scales: self.space.scales,
             inverse_temperature: self.head.inverse_temperature,
@@ -148,6 +151,7 @@ impl Model {
         Ok(Self {
             classes: description.classes,
             backbone: description.backbone,
+            headings: description.columns,
             join: Join { centres: view_centres.map(|name| vector(&file, &name)).try_collect()? },
             space: Space {
                 roots: description.roots,

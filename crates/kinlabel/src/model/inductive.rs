@@ -30,6 +30,8 @@ pub struct Model {
     pub(super) classes: Vec<String>,
     /// What made the first view.
     pub(super) backbone: Option<Provenance>,
+    /// The headings of the first view's features, if they had any.
+    pub(super) headings: Vec<String>,
     pub(super) join: Join,
     pub(super) space: Space,
     pub(super) head: Head,
@@ -81,6 +83,7 @@ impl Model {
         Ok(Self {
             classes: labels.classes().to_vec(),
             backbone: workspace.collection.views.first().provenance.clone(),
+            headings: workspace.collection.views.first().headings.clone(),
             join: workspace.join.clone(),
             space: Space::clone(&*workspace.chain(settings, run).space().get()?),
             head,
@@ -130,7 +133,8 @@ impl Model {
         let classes = self.classes.len();
         memory::require_room("the probabilities", size_of::<f32>() * views.rows() * classes)?;
 
-        let points = self.space.apply(&self.join.apply(views)?)?;
+        let views = views.in_order_of(&self.headings)?;
+        let points = self.space.apply(&self.join.apply(&views)?)?;
         let (mut scores, features) = score(&self.head, &points);
         rows::for_each(&mut scores, |_, log_odds| rows::softmax(log_odds));
         let prediction = |features: &HeadFeatures| RowPrediction {

@@ -27,7 +27,7 @@ pub fn features_of(items: &Items, embedder: &Embedder, run: &Run) -> Result<Embe
         Ok(())
     })?;
     let dimensions = values.len() / tally.embedded.len();
-    let view = View { features: Features::new(values, dimensions)?, provenance: Some(embedder.provenance().clone()) };
+    let view = View { provenance: Some(embedder.provenance().clone()), ..Features::new(values, dimensions)?.into() };
     Ok(Embedded { views: Views::new(view), item_of: tally.embedded, skipped: tally.skipped })
 }
 
