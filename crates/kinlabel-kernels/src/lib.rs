@@ -1,9 +1,10 @@
-//! The inner loops: the only code with `unsafe` or vector instructions.
+//! The inner loops, and a few system calls: the only code with `unsafe` or vector instructions.
 //!
 //! Instructions are chosen at run time. Every sum is taken in an order that depends only on the sizes of the inputs,
 //! so a result never depends on the number of threads.
 
 pub mod accumulator;
+pub mod address_space;
 pub mod attention;
 mod csr;
 pub mod dense;

@@ -52,7 +52,7 @@ pub use dataset::folder::is_image;
 pub use dataset::labels::{LabelRows, LabelSource};
 pub use dataset::lists::ListsFormat;
 pub use dataset::{Fuse, Input, ItemsFrom, Supplied};
-pub use error::{Error, ErrorKind, LabelError, OptionError, Remedy, Result, Spelling};
+pub use error::{Error, ErrorKind, LabelError, MemoryLimit, OptionError, Remedy, Result, Spelling};
 pub use evaluate::{Dataset, Measure, Protocol, Score, Study};
 pub use jobs::{
     Classification, Counts, Destination, Evaluation, Group, Job, ListsOutput, Review, Suggestion, Summary, Suspect,

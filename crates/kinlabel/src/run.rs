@@ -1,8 +1,10 @@
 //! What a slow call shares with its caller: threads, progress, notices and cancellation.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 use std::time::Instant;
+
+use kinlabel_kernels::address_space;
 
 use crate::error::check_range;
 use crate::understood::Understood;
@@ -49,6 +51,9 @@ struct Log {
 
 impl Default for Run {
     fn default() -> Self {
+        // Every run starts from here, before it has threads.
+        static ARENAS_ARE_LIMITED: Once = Once::new();
+        ARENAS_ARE_LIMITED.call_once(address_space::limit_arenas);
         Self { pool: None, observer: Arc::new(Unobserved), log: Arc::default(), shows_progress: true }
     }
 }

@@ -4,4 +4,4 @@ mod pca;
 mod symmetric;
 
 pub use self::pca::{mean_row, principal_axes};
-pub use self::symmetric::{eigen, shrunk_whitener, solve, whitener};
+pub use self::symmetric::{NotConverged, eigen, shrunk_whitener, solve, whitener};

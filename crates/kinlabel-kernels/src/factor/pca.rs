@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::symmetric::{eigen, whitener};
+use super::symmetric::{NotConverged, eigen, whitener};
 use crate::dense::product;
 
 /// Directions that are followed beyond those wanted, which makes the wanted ones converge sooner.
@@ -19,15 +19,18 @@ pub fn mean_row(rows: ArrayView2<f32>) -> Array1<f32> {
 }
 
 /// The `count` directions, as columns, along which centred `rows` vary most: fewer if the rows span fewer.
-pub fn principal_axes(rows: ArrayView2<f32>, count: usize) -> Array2<f32> {
+///
+/// # Errors
+/// If their covariance cannot be decomposed.
+pub fn principal_axes(rows: ArrayView2<f32>, count: usize) -> Result<Array2<f32>, NotConverged> {
     let size = count + OVERSAMPLING;
     let basis = if rows.ncols() > size { leading_subspace(rows, size) } else { Array2::eye(rows.ncols()) };
 
     // Within the basis, the covariance is small enough to decompose exactly.
     let scores = product(rows, basis.view());
-    let (variances, rotation) = eigen(gram(scores.view()).view());
+    let (variances, rotation) = eigen(gram(scores.view()).view())?;
     let kept = variances.iter().take(count).take_while(|&&variance| variance > NOISE * variances[0]).count();
-    product(basis.view(), rotation.slice(s![.., ..kept]))
+    Ok(product(basis.view(), rotation.slice(s![.., ..kept])))
 }
 
 /// `size` orthonormal columns that nearly span the leading directions of `rows`, from a fixed random start.
@@ -64,10 +67,21 @@ mod tests {
         stretch[7] = 30.0;
         stretch[40] = 10.0;
         let rows = random_matrix(2000, 60, 1) * stretch;
-        let axes = principal_axes(rows.view(), 2);
+        let axes = principal_axes(rows.view(), 2).unwrap();
         assert!(axes[[7, 0]].abs() > 0.99);
         assert!(axes[[40, 1]].abs() > 0.99);
         let from_orthonormal = axes.t().dot(&axes) - Array2::<f32>::eye(2);
         assert!(from_orthonormal.iter().all(|error| error.abs() < 1e-3));
+    }
+
+    #[test]
+    fn a_covariance_that_overflows_is_an_error_and_one_of_zeros_is_not() {
+        for columns in [1, 5] {
+            let huge = random_matrix(20, columns, 1) * 1e30;
+            assert_eq!(principal_axes(huge.view(), 2), Err(NotConverged));
+        }
+        for columns in [1, 5, 60, 300] {
+            assert_eq!(principal_axes(Array2::zeros((20, columns)).view(), 256).unwrap().ncols(), 0);
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Eigenvectors, solutions and whitening for small symmetric matrices, in `f64` and on one thread.
 
+use std::fmt;
+
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Mat, MatRef, Side};
 use ndarray::{Array1, Array2, ArrayView2};
@@ -11,17 +13,31 @@ const RIDGE_ATTEMPTS: i32 = 60;
 /// Keeps a covariance of zeros from dividing by zero.
 const MIN_VARIANCE: f32 = 1e-8;
 
+/// An eigendecomposition failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotConverged;
+
+impl fmt::Display for NotConverged {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("the eigendecomposition did not converge")
+    }
+}
+
+impl std::error::Error for NotConverged {}
+
 /// Eigenvalues from the largest down, and their vectors as columns.
 ///
-/// If the solver does not converge, it returns the diagonal as it stands, and the identity.
-pub fn eigen(matrix: ArrayView2<f32>) -> (Array1<f32>, Array2<f32>) {
+/// # Errors
+/// If the solver does not converge, or an eigenvalue is not a finite number.
+pub fn eigen(matrix: ArrayView2<f32>) -> Result<(Array1<f32>, Array2<f32>), NotConverged> {
     let size = matrix.nrows();
-    let Ok(increasing) = to_f64(matrix).self_adjoint_eigen(Side::Lower) else {
-        return (matrix.diag().to_owned(), Array2::eye(size));
-    };
-    let values = (0..size).rev().map(|index| increasing.S()[index] as f32).collect();
+    let increasing = to_f64(matrix).self_adjoint_eigen(Side::Lower).map_err(|_| NotConverged)?;
+    let values: Array1<f32> = (0..size).rev().map(|index| increasing.S()[index] as f32).collect();
+    if !values.iter().all(|value| value.is_finite()) {
+        return Err(NotConverged);
+    }
     let vectors = to_f32(increasing.U().reverse_cols());
-    (values, vectors)
+    Ok((values, vectors))
 }
 
 /// `(matrix + ridge * I)⁻¹ * right`.

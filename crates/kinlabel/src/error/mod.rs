@@ -58,14 +58,26 @@ pub enum Error {
     /// The job needs another option, or another command, to get past `problem`.
     Usage { problem: String, remedy: Remedy },
 
-    /// This `work` needs more bytes of memory than the machine has.
-    OutOfMemory { work: String, needed: u64, available: u64 },
+    /// This `work` needs more bytes of memory than are `available` under the `limit`.
+    OutOfMemory { work: String, needed: u64, available: u64, limit: MemoryLimit },
     /// This build left out the Cargo `feature` that `what` needs.
     FeatureDisabled { what: &'static str, feature: &'static str },
     /// The machine or the network lacks something that the job needs.
     Unavailable(String),
     /// The observer asked the run to stop.
     Cancelled,
+}
+
+/// What bounds the memory of this process, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryLimit {
+    /// The machine's memory and swap.
+    Machine(u64),
+    /// The limit of its control group, as Slurm or a container sets it.
+    ControlGroup(u64),
+    /// The limit on its address space, as `ulimit -v` sets it.
+    AddressSpace(u64),
 }
 
 /// Why an option's name and text could not be parsed.
@@ -148,6 +160,12 @@ impl Error {
 impl From<LabelError> for Error {
     fn from(error: LabelError) -> Self {
         Self::Labels(error)
+    }
+}
+
+impl From<kinlabel_kernels::factor::NotConverged> for Error {
+    fn from(cause: kinlabel_kernels::factor::NotConverged) -> Self {
+        Self::Invalid(format!("the features have no principal components, as {cause}; check them for extreme values"))
     }
 }
 

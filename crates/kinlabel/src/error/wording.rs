@@ -1,11 +1,11 @@
 //! The message of each error.
 
-use std::fmt;
+use std::{fmt, io};
 
 use itertools::Itertools;
 
 use super::spelling::{Neutral, Spelling};
-use super::{Error, OptionError};
+use super::{Error, MemoryLimit, OptionError};
 
 const BYTES_PER_GB: f64 = 1e9;
 
@@ -15,6 +15,10 @@ impl Error {
         match self {
             Self::Invalid(message) | Self::Unavailable(message) => message.clone(),
             Self::InFile { path, error } => format!("{}: {}", path.display(), error.message(spell)),
+            Self::Read { path, source } if source.kind() == io::ErrorKind::OutOfMemory => format!(
+                "cannot read {}: it does not fit in memory; raise any limit such as `ulimit -v`, or use a smaller file",
+                path.display()
+            ),
             Self::Read { path, source } => format!("cannot read {}: {source}", path.display()),
             Self::Write { path, source } => format!("cannot write {}: {source}", path.display()),
             Self::WouldOverwrite { path } => format!(
@@ -65,12 +69,22 @@ impl Error {
                 format!("{names} would have no effect, because {reason}; leave {them} out")
             }
             Self::Usage { problem, remedy } => format!("{problem}; {}", remedy.message(spell)),
-            Self::OutOfMemory { work, needed, available } => format!(
-                "{work} would take about {:.1} GB of memory, but this machine has {:.1} GB; \
-                 use fewer items, classes or neighbours, or a larger machine",
-                *needed as f64 / BYTES_PER_GB,
-                *available as f64 / BYTES_PER_GB
-            ),
+            Self::OutOfMemory { work, needed, available, limit } => {
+                let (name, bytes, remedy) = match *limit {
+                    MemoryLimit::Machine(bytes) => ("this machine's memory", bytes, "a larger machine"),
+                    MemoryLimit::ControlGroup(bytes) => {
+                        ("the memory limit of this job or container (its cgroup)", bytes, "ask for more memory")
+                    }
+                    MemoryLimit::AddressSpace(bytes) => {
+                        ("the limit on address space (`ulimit -v`)", bytes, "raise that limit")
+                    }
+                };
+                let [needed, available, bytes] = [*needed, *available, bytes].map(|bytes| bytes as f64 / BYTES_PER_GB);
+                format!(
+                    "{work} would take about {needed:.2} GB of memory, but {name} is {bytes:.2} GB, \
+                     of which {available:.2} GB are left; use fewer items, classes or neighbours, or {remedy}"
+                )
+            }
             Self::FeatureDisabled { what, feature } => {
                 format!("this build of kinlabel cannot handle {what}; build it with the Cargo feature `{feature}`")
             }

@@ -16,6 +16,9 @@ use crate::pipeline::Workspace;
 use crate::{Result, Run, memory, report};
 
 const SETTINGS_FILE: &str = "settings.toml";
+/// What a row takes beside its points and probabilities: its neighbours, edges, places and prediction. This is the
+/// least that was measured, on a million rows (docs/large.md).
+const OTHER_BYTES_PER_ROW: usize = 800;
 
 /// What `classify` found.
 #[derive(Clone, Debug)]
@@ -49,6 +52,7 @@ impl Job {
 
             // Embed, and learn.
             let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
+            check_room(&workspace, &given, &settings)?;
             let mut labelling = labelling::label_items(&workspace, &given, &settings, run)?;
 
             labelling.summary.take_log(run);
@@ -83,6 +87,15 @@ fn check_learnable(given: &Given) -> Result<()> {
     labels.require_two_classes()?;
     // The least that any fit holds: the classifier's probabilities, and the final ones.
     memory::require_room("the probabilities", 2 * size_of::<f32>() * labels.items() * labels.classes().len())
+}
+
+/// Refuses at once a collection that would run out of memory only after minutes.
+fn check_room(workspace: &Workspace, given: &Given, settings: &Settings) -> Result<()> {
+    let features = &workspace.store.features;
+    // A row has a point before and after the convolution, and three sets of probabilities.
+    let point = features.dimensions().min(settings.space.components);
+    let values = 2 * point + 3 * given.supervision.labels.classes().len();
+    memory::require_room("classifying", features.items() * (size_of::<f32>() * values + OTHER_BYTES_PER_ROW))
 }
 
 fn write_results(

@@ -70,7 +70,7 @@ impl Space {
         if features.dimensions() < DIRECTIONS_FROM {
             return Ok(Self::keeping_lengths(features, sample));
         }
-        let mut space = Self::of_principal_axes(sample.view(), params.components);
+        let mut space = Self::of_principal_axes(sample.view(), params.components)?;
         let neighbors = (sample.nrows() / ROWS_PER_NEIGHBOR).min(NEIGHBORS);
         if neighbors > 0 && params.whitening > 0.0 {
             let points = space.apply(&Features::from_array(sample)?)?;
@@ -92,18 +92,18 @@ impl Space {
         Self { roots: false, scales, centre, axes: Array2::eye(features.dimensions() + 1) }
     }
 
-    fn of_principal_axes(sample: ArrayView2<f32>, components: usize) -> Self {
+    fn of_principal_axes(sample: ArrayView2<f32>, components: usize) -> Result<Self> {
         let dimensions = sample.ncols();
         // Counts and ReLU outputs have long tails, which the root evens out.
         let roots = sample.iter().all(|&value| value >= 0.0);
         let mut space = Self { roots, scales: None, centre: Array1::zeros(dimensions), axes: Array2::zeros((0, 0)) };
         space.centre = factor::mean_row(space.centred(sample).view());
-        space.axes = factor::principal_axes(space.centred(sample).view(), components);
+        space.axes = factor::principal_axes(space.centred(sample).view(), components)?;
         // Identical rows have no axis at all.
         if space.axes.is_empty() {
             space.axes = Array2::zeros((dimensions, 1));
         }
-        space
+        Ok(space)
     }
 
     /// Each row's point, which depends on no other row.

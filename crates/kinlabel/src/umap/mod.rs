@@ -45,7 +45,7 @@ pub fn umap(
 /// The layout of the fuzzy `graph` of `features`.
 ///
 /// # Errors
-/// If the run is cancelled.
+/// If the principal components cannot be found, or the run is cancelled.
 pub(crate) fn lay_out(
     features: &Features,
     graph: &Graph,
@@ -55,7 +55,7 @@ pub(crate) fn lay_out(
 ) -> Result<Features<'static>> {
     let epochs = params.epochs_for(features.items());
     let task = run.task("project", epochs);
-    let start = start::positions(&Points::new(features, params.metric), graph.outgoing(), params.dimensions, seed);
+    let start = start::positions(&Points::new(features, params.metric), graph.outgoing(), params.dimensions, seed)?;
     let layout = layout::optimize(graph.outgoing(), start, Curve::fit(params.min_dist), epochs, seed, &task)?;
     Features::from_array(layout)
 }

@@ -7,6 +7,7 @@ use kinlabel_kernels::{factor, random, sparse};
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::data::Sparse;
 use crate::neighbors::Points;
 
@@ -24,18 +25,18 @@ const MIN_DEVIATION: f32 = 1e-20;
 const JITTER: f32 = 0.01;
 
 /// A row of `dimensions` coordinates for each point.
-pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) -> Array2<f32> {
-    let components = principal_components(points, dimensions);
+pub fn positions(points: &Points, graph: &Sparse, dimensions: usize, seed: u64) -> Result<Array2<f32>> {
+    let components = principal_components(points, dimensions)?;
     let mut layout = smoothed(components, graph);
     spread_out(&mut layout, seed);
-    layout
+    Ok(layout)
 }
 
 /// If the points span fewer than `dimensions` directions, the last columns are zero.
-fn principal_components(points: &Points, dimensions: usize) -> Array2<f32> {
+fn principal_components(points: &Points, dimensions: usize) -> Result<Array2<f32>> {
     let mut sample = points.gather(random::sample(points.len(), PCA_SAMPLE));
     sample -= &factor::mean_row(sample.view());
-    let axes = factor::principal_axes(sample.view(), dimensions);
+    let axes = factor::principal_axes(sample.view(), dimensions)?;
     let packed_axes = Packed::new(axes.view());
 
     let mut components = Array2::zeros((points.len(), dimensions));
@@ -45,7 +46,7 @@ fn principal_components(points: &Points, dimensions: usize) -> Array2<f32> {
         let rows = points.gather(first..first + out.nrows());
         packed_axes.multiply(rows.view(), out.slice_move(s![.., ..axes.ncols()]), false);
     });
-    components
+    Ok(components)
 }
 
 /// Moves each point to the mean of itself and its neighbours, several times.
