@@ -11,11 +11,35 @@ const ROWS_PER_TASK: usize = 256;
 
 /// A sparse matrix in compressed rows. It does not record its number of columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked<T>")]
 pub struct Sparse<T = f32> {
     /// Row i has the entries from `offsets[i]` up to `offsets[i + 1]`.
     offsets: Vec<usize>,
     columns: Vec<u32>,
     values: Vec<T>,
+}
+
+/// A [`Sparse`] as it was stored.
+#[derive(Deserialize)]
+struct Unchecked<T> {
+    offsets: Vec<usize>,
+    columns: Vec<u32>,
+    values: Vec<T>,
+}
+
+impl<T> TryFrom<Unchecked<T>> for Sparse<T> {
+    type Error = &'static str;
+
+    fn try_from(Unchecked { offsets, columns, values }: Unchecked<T>) -> Result<Self, Self::Error> {
+        if columns.len() != values.len() {
+            return Err("a sparse matrix must have a value for each column number");
+        }
+        let spans_the_entries = offsets.first() == Some(&0) && offsets.last() == Some(&columns.len());
+        if !spans_the_entries || !offsets.is_sorted() {
+            return Err("the offsets of a sparse matrix must rise from 0 to the number of its entries");
+        }
+        Ok(Self { offsets, columns, values })
+    }
 }
 
 impl<T: Copy + Default> Sparse<T> {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Sparse;
-use crate::Result;
 use crate::error::require;
+use crate::{Error, Result};
 
 /// Sums of heavier edges could overflow.
 const HEAVIEST_EDGE: f32 = 1e15;
@@ -16,9 +16,30 @@ const HEAVIEST_EDGE: f32 = 1e15;
 ///
 /// Information flows along an edge from its source to its target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Graph {
     /// Row i holds the targets of item i, in increasing order.
     outgoing: Sparse,
+}
+
+/// A graph as it was stored.
+#[derive(Deserialize)]
+struct Unchecked {
+    outgoing: Sparse,
+}
+
+impl TryFrom<Unchecked> for Graph {
+    type Error = Error;
+
+    fn try_from(Unchecked { outgoing }: Unchecked) -> Result<Self> {
+        let items = outgoing.rows();
+        if !keeps_the_rules(&outgoing) {
+            return Self::new(items, outgoing.entries().collect());
+        }
+        // A graph from the cache is large and already in order, so it is not built again.
+        outgoing.entries().try_for_each(|edge| check_edge(items, edge))?;
+        Ok(Self { outgoing })
+    }
 }
 
 impl Graph {
@@ -28,16 +49,7 @@ impl Graph {
     /// # Errors
     /// If an edge ends outside the `items`, or its weight is negative, huge or NaN.
     pub fn new(items: usize, mut edges: Vec<(u32, u32, f32)>) -> Result<Self> {
-        for &(source, target, weight) in &edges {
-            require!(
-                (source.max(target) as usize) < items,
-                "the edge {source} -> {target} leaves the {items} items, which are numbered from 0"
-            );
-            require!(
-                (0.0..=HEAVIEST_EDGE).contains(&weight),
-                "the edge {source} -> {target} weighs {weight}; weights must lie between 0 and {HEAVIEST_EDGE:e}"
-            );
-        }
+        edges.iter().try_for_each(|&edge| check_edge(items, edge))?;
         edges.retain(|&(source, target, weight)| source != target && weight > 0.0);
         let listed = Sparse::from_entries(items, edges.iter().copied());
         let row = |source: usize| {
@@ -51,8 +63,7 @@ impl Graph {
 
     /// For a matrix that one of our stages made, and so keeps the rules.
     pub(crate) fn trusted(outgoing: Sparse) -> Self {
-        debug_assert!(outgoing.entries().tuple_windows().all(|(a, b)| (a.0, a.1) < (b.0, b.1)));
-        debug_assert!(outgoing.entries().all(|(source, target, weight)| source != target && weight > 0.0));
+        debug_assert!(keeps_the_rules(&outgoing));
         Self { outgoing }
     }
 
@@ -80,6 +91,25 @@ impl Graph {
     pub(crate) fn incoming(&self) -> Sparse {
         self.outgoing.transposed(self.items())
     }
+}
+
+fn check_edge(items: usize, (source, target, weight): (u32, u32, f32)) -> Result<()> {
+    require!(
+        (source.max(target) as usize) < items,
+        "the edge {source} -> {target} leaves the {items} items, which are numbered from 0"
+    );
+    require!(
+        (0.0..=HEAVIEST_EDGE).contains(&weight),
+        "the edge {source} -> {target} weighs {weight}; weights must lie between 0 and {HEAVIEST_EDGE:e}"
+    );
+    Ok(())
+}
+
+/// Whether each row is in order, without repeats, self-loops or weights of 0.
+fn keeps_the_rules(outgoing: &Sparse) -> bool {
+    let is_in_order = |row| outgoing.columns(row).is_sorted_by(|a, b| a < b);
+    let is_kept = |(source, target, weight)| source != target && weight > 0.0;
+    (0..outgoing.rows()).all(is_in_order) && outgoing.entries().all(is_kept)
 }
 
 /// The connected components of an undirected graph, by their smallest item and each in order.

@@ -5,17 +5,33 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::error::{invalid, require};
+use crate::{Error, Result};
 
 const MOST_BATCHES: usize = 16;
 
 /// For each item, the same number of distinct items, best first. An item is first in its own list.
 /// Cloning is cheap: the lists are shared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct RankedLists {
     ids: Arc<Vec<u32>>,
     depth: usize,
+}
+
+/// Lists as they were stored.
+#[derive(Deserialize)]
+struct Unchecked {
+    ids: Vec<u32>,
+    depth: usize,
+}
+
+impl TryFrom<Unchecked> for RankedLists {
+    type Error = Error;
+
+    fn try_from(stored: Unchecked) -> Result<Self> {
+        Self::new(stored.ids, stored.depth)
+    }
 }
 
 impl RankedLists {

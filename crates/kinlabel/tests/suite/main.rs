@@ -14,4 +14,5 @@ mod neighbors;
 mod pipeline;
 mod rerank;
 mod review;
+mod stored;
 mod supplied;
