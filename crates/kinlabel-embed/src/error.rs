@@ -34,12 +34,12 @@ pub enum Error {
     /// The download of `id` failed for another `cause`, such as the network.
     #[error("cannot download the backbone {id}: {cause}. {DOWNLOAD_REMEDY}")]
     Download { id: String, cause: String },
-    /// A backbone's `folder` lacks one of its three files.
+    /// A backbone's `folder` lacks one of its files.
     #[error(
         "{} has no {file}; a backbone's folder holds config.json, preprocessor_config.json and model.safetensors",
         folder.display()
     )]
-    MissingFile { folder: PathBuf, file: &'static str },
+    MissingFile { folder: PathBuf, file: String },
     /// A file could not be read.
     #[error("cannot read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
@@ -57,15 +57,15 @@ pub enum Error {
     #[error("{variant} is not supported")]
     UnsupportedVariant { variant: String },
     /// `config.json` describes no network that could take the checkpoint's images.
-    #[error("config.json cannot be used: {problem}")]
+    #[error("this configuration cannot be used: {problem}")]
     InvalidConfig { problem: String },
-    /// `preprocessor_config.json` asks for the impossible.
+    /// `preprocessor_config.json` asks for something that cannot be followed.
     #[error("preprocessor_config.json cannot be used: {problem}")]
     InvalidPreprocessing { problem: String },
 
-    /// The weights are not a whole safetensors file.
+    /// The weights at `path` are not a whole safetensors file.
     #[error("the weights are damaged ({cause}); fetch them again")]
-    DamagedWeights { cause: String },
+    DamagedWeights { path: PathBuf, cause: String },
     /// The weights lack a tensor that `config.json` calls for.
     #[error("there is no tensor {name}; the weights do not match config.json")]
     MissingTensor { name: String },

@@ -11,8 +11,8 @@
 //! use kinlabel_embed::{Checkpoint, Cpu, Precision, decode};
 //!
 //! let checkpoint = Checkpoint::find("dinov2-small", Arc::new(()))?;
-//! let weights = std::fs::read(checkpoint.weights_path())?;
-//! let executor = checkpoint.load(&weights, &Cpu::new(Precision::F32, true))?;
+//! let weights = std::fs::read(&checkpoint.weights_paths()[0])?;
+//! let executor = checkpoint.load(&[&weights], &Cpu::new(Precision::F32, true))?;
 //!
 //! let preprocessing = checkpoint.preprocessing();
 //! let file = std::fs::read("cat.jpg")?;

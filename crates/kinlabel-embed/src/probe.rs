@@ -16,13 +16,13 @@ const SIDE: u32 = 256;
 
 /// Whether `candidate` gives the features that `reference` does, on noise and on a smooth picture.
 ///
-/// `weights` is the content of the checkpoint's weights file. One backend is loaded at a time.
+/// `weights` is the content of the checkpoint's weights files. One backend is loaded at a time.
 ///
 /// # Errors
 /// As [`Checkpoint::load`] and [`Executor::run`].
 pub fn backends_agree(
     checkpoint: &Checkpoint,
-    weights: &[u8],
+    weights: &[&[u8]],
     reference: &dyn Backend,
     candidate: &dyn Backend,
 ) -> Result<bool> {

@@ -10,7 +10,7 @@ use crate::preprocess::Preprocessing;
 pub struct Provenance {
     /// The backbone as the user named it.
     pub backbone: String,
-    /// The BLAKE3 hash of its weights file.
+    /// The BLAKE3 hash of its weights file or, for several files, of their hashes.
     pub weights: String,
     /// The precision that was used: never `auto`.
     pub precision: Precision,

@@ -17,10 +17,10 @@ pub fn is_meant_by(backbone: &str) -> bool {
 ///
 /// # Errors
 /// `MissingFile` if it is not there.
-pub fn file(folder: &Path, name: &'static str) -> Result<PathBuf> {
+pub fn file(folder: &Path, name: &str) -> Result<PathBuf> {
     let path = folder.join(name);
     if !path.exists() {
-        return Err(Error::MissingFile { folder: folder.into(), file: name });
+        return Err(Error::MissingFile { folder: folder.into(), file: name.into() });
     }
     Ok(path)
 }

@@ -34,15 +34,21 @@ impl<'a> Repository<'a> {
         }
     }
 
+    /// The path of one file, if it has been downloaded.
+    pub fn cached_file(&self, name: &str) -> Option<PathBuf> {
+        let repository = self.client.model(self.owner, self.model);
+        repository.download_file().filename(name).local_files_only(true).send().ok()
+    }
+
     /// The path of one file in the cache. The network is used only if it is not there.
     ///
     /// # Errors
     /// `NotOnHub` or `Download`.
     pub fn file(&self, name: &str) -> Result<PathBuf> {
-        let repository = self.client.model(self.owner, self.model);
-        if let Ok(path) = repository.download_file().filename(name).local_files_only(true).send() {
+        if let Some(path) = self.cached_file(name) {
             return Ok(path);
         }
+        let repository = self.client.model(self.owner, self.model);
         let handler = ForwardProgress(Arc::clone(&self.progress));
         let downloaded = repository.download_file().filename(name).progress(handler).send();
         downloaded.map_err(|error| download_error(format!("{}/{}", self.owner, self.model), &error))

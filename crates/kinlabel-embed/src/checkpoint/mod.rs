@@ -5,6 +5,7 @@ mod folder;
 #[cfg(feature = "hub")]
 mod hub;
 mod progress;
+mod weights;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +13,9 @@ use std::sync::Arc;
 use safetensors::SafeTensors;
 use serde_json::Value as Json;
 
-use self::files::{CONFIG, PREPROCESSOR_CONFIG, WEIGHTS, read_json};
+use self::files::{CONFIG, PREPROCESSOR_CONFIG, read_json};
 pub use self::progress::DownloadProgress;
+use self::weights::WeightFiles;
 use crate::backend::{Backend, Executor};
 use crate::error::{Error, Result};
 use crate::families::Family;
@@ -24,8 +26,9 @@ use crate::preprocess::Preprocessing;
 pub struct Checkpoint {
     family: Family,
     config: Json,
+    config_path: PathBuf,
     preprocessing: Preprocessing,
-    weights_path: PathBuf,
+    weights: WeightFiles,
 }
 
 impl Checkpoint {
@@ -37,7 +40,8 @@ impl Checkpoint {
     /// Without the `hub` feature, `HubDisabled` for anything but a folder.
     pub fn find(backbone: &str, progress: Arc<dyn DownloadProgress>) -> Result<Self> {
         if folder::is_meant_by(backbone) {
-            Self::from_files(|name| folder::file(Path::new(backbone), name))
+            let folder = Path::new(backbone);
+            Self::from_files(|name| folder::file(folder, name), |name| folder.join(name).exists())
         } else {
             Self::from_hub(backbone, progress)
         }
@@ -46,7 +50,7 @@ impl Checkpoint {
     #[cfg(feature = "hub")]
     fn from_hub(backbone: &str, progress: Arc<dyn DownloadProgress>) -> Result<Self> {
         let repository = hub::Repository::new(backbone, progress)?;
-        Self::from_files(|name| repository.file(name))
+        Self::from_files(|name| repository.file(name), |name| repository.cached_file(name).is_some())
     }
 
     #[cfg(not(feature = "hub"))]
@@ -55,13 +59,14 @@ impl Checkpoint {
     }
 
     /// The weights come last, so that a checkpoint that cannot be used is refused before their download.
-    fn from_files(find_file: impl Fn(&'static str) -> Result<PathBuf>) -> Result<Self> {
-        let config = read_json(&find_file(CONFIG)?)?;
+    fn from_files(find_file: impl Fn(&str) -> Result<PathBuf>, is_here: impl Fn(&str) -> bool) -> Result<Self> {
+        let config_path = find_file(CONFIG)?;
+        let config = read_json(&config_path)?;
         let family = Family::of(&config)?;
         let preprocessor_config = read_json(&find_file(PREPROCESSOR_CONFIG)?)?;
         let preprocessing = Preprocessing::new(family, &preprocessor_config)?;
-        let weights_path = find_file(WEIGHTS)?;
-        Ok(Self { family, config, preprocessing, weights_path })
+        let weights = WeightFiles::find(find_file, is_here)?;
+        Ok(Self { family, config, config_path, preprocessing, weights })
     }
 
     /// The content of `config.json`.
@@ -74,25 +79,38 @@ impl Checkpoint {
         &self.preprocessing
     }
 
-    /// Where `model.safetensors` lies.
-    pub fn weights_path(&self) -> &Path {
-        &self.weights_path
+    /// Where `model.safetensors` lies, or each of its shards.
+    pub fn weights_paths(&self) -> &[PathBuf] {
+        &self.weights.parts
     }
 
-    /// Loads the backbone onto `backend`. The caller reads or maps the file at [`Self::weights_path`] as `weights`.
+    /// The file that an `error` of [`Self::load`] is about.
+    pub fn file_at_fault<'a>(&'a self, error: &'a Error) -> &'a Path {
+        match error {
+            Error::InvalidConfig { .. } | Error::UnsupportedVariant { .. } => &self.config_path,
+            Error::DamagedWeights { path, .. } => path,
+            _ => &self.weights.main,
+        }
+    }
+
+    /// Loads the backbone onto `backend`. The caller reads or maps the files at [`Self::weights_paths`] as `weights`.
     ///
     /// # Errors
     /// If the weights are damaged, `config.json` cannot be used, the two do not match, or the backend fails.
-    pub fn load(&self, weights: &[u8], backend: &dyn Backend) -> Result<Box<dyn Executor>> {
-        let tensors =
-            SafeTensors::deserialize(weights).map_err(|error| Error::DamagedWeights { cause: error.to_string() })?;
-        let program = self.family.describe(&self.config, &tensors, self.preprocessing.grid())?;
+    pub fn load(&self, weights: &[&[u8]], backend: &dyn Backend) -> Result<Box<dyn Executor>> {
+        let mut files = Vec::new();
+        for (content, path) in weights.iter().zip(self.weights_paths()) {
+            let file = SafeTensors::deserialize(content);
+            files.push(file.map_err(|error| Error::DamagedWeights { path: path.clone(), cause: error.to_string() })?);
+        }
+        let program = self.family.describe(&self.config, &files, self.preprocessing.grid())?;
         backend.load(program)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::files::WEIGHTS;
     use super::*;
     use crate::{Cpu, Precision};
 
@@ -105,7 +123,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let write = |name: &str, content: &str| std::fs::write(folder.path().join(name), content).unwrap();
 
-        assert!(matches!(find(&folder), Err(Error::MissingFile { file: CONFIG, .. })));
+        assert!(matches!(find(&folder), Err(Error::MissingFile { file, .. }) if file == CONFIG));
         write(CONFIG, "{");
         assert!(matches!(find(&folder), Err(Error::InvalidJson { .. })));
         write(CONFIG, r#"{"model_type": "convnext"}"#);
@@ -114,11 +132,11 @@ mod tests {
         write(PREPROCESSOR_CONFIG, r#"{"size": 0}"#);
         assert!(matches!(find(&folder), Err(Error::InvalidPreprocessing { .. })));
         write(PREPROCESSOR_CONFIG, "{}");
-        assert!(matches!(find(&folder), Err(Error::MissingFile { file: WEIGHTS, .. })));
+        assert!(matches!(find(&folder), Err(Error::MissingFile { file, .. }) if file == WEIGHTS));
 
         write(WEIGHTS, "");
         let checkpoint = find(&folder).unwrap();
-        let load = |weights: &[u8]| checkpoint.load(weights, &Cpu::new(Precision::F32, true));
+        let load = |weights: &[u8]| checkpoint.load(&[weights], &Cpu::new(Precision::F32, true));
         assert!(matches!(load(b"cut"), Err(Error::DamagedWeights { .. })));
         assert!(matches!(load(b"\x02\0\0\0\0\0\0\0{}"), Err(Error::MissingTensor { .. })));
     }

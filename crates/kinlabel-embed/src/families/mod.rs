@@ -44,9 +44,9 @@ impl Family {
     ///
     /// # Errors
     /// If `config` cannot be used, or the tensors do not match it.
-    pub fn describe<'a>(self, config: &Json, file: &'a SafeTensors<'a>, picture: Grid) -> Result<Program<'a>> {
+    pub fn describe<'a>(self, config: &Json, files: &'a [SafeTensors<'a>], picture: Grid) -> Result<Program<'a>> {
         self.check_activation(config)?;
-        let tensors = Tensors::new(file, &self.to_string());
+        let tensors = Tensors::new(files, &self.to_string());
         let program = match self {
             Self::Dinov2 => vit::describe(vit::Variant::Dinov2, &parse(config)?, &tensors, picture)?,
             Self::Vit => vit::describe(vit::Variant::Vit, &parse(config)?, &tensors, picture)?,

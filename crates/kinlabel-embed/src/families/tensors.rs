@@ -14,21 +14,21 @@ use crate::program::{LayerNorm, LazyWeights, Weights};
 ///
 /// Each method that reads a tensor fails with `MissingTensor`, `WrongTensorShape` or `UnsupportedType`.
 pub struct Tensors<'a> {
-    file: &'a SafeTensors<'a>,
+    files: &'a [SafeTensors<'a>],
     prefix: String,
 }
 
 impl<'a> Tensors<'a> {
     /// The backbone's tensors. A checkpoint with a classification head keeps them under the name of their `family`.
-    pub fn new(file: &'a SafeTensors<'a>, family: &str) -> Self {
+    pub fn new(files: &'a [SafeTensors<'a>], family: &str) -> Self {
         let prefix = format!("{family}.");
-        let has_head = file.names().iter().any(|name| name.starts_with(&prefix));
-        Self { file, prefix: if has_head { prefix } else { String::new() } }
+        let has_head = files.iter().flat_map(SafeTensors::names).any(|name| name.starts_with(&prefix));
+        Self { files, prefix: if has_head { prefix } else { String::new() } }
     }
 
     /// The tensors of a submodule.
     pub fn module(&self, name: impl Display) -> Self {
-        Self { file: self.file, prefix: format!("{}{name}.", self.prefix) }
+        Self { files: self.files, prefix: format!("{}{name}.", self.prefix) }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -117,7 +117,7 @@ impl<'a> Tensors<'a> {
 
     fn tensor(&self, name: &str) -> Result<TensorView<'a>> {
         let name = format!("{}{name}", self.prefix);
-        self.file.tensor(&name).map_err(|_| Error::MissingTensor { name })
+        self.files.iter().find_map(|file| file.tensor(&name).ok()).ok_or(Error::MissingTensor { name })
     }
 
     fn wrong_shape(&self, name: &str, tensor: &TensorView) -> Error {

@@ -12,7 +12,7 @@ const LANCZOS: u64 = 1;
 pub const BILINEAR: u64 = 2;
 pub const BICUBIC: u64 = 3;
 const BOX: u64 = 4;
-const HAMMING: u64 = 5;
+pub const HAMMING: u64 = 5;
 
 // The places of the width and the height in a size.
 const X: usize = 0;
@@ -69,7 +69,7 @@ impl ResizeAndCrop {
             BILINEAR => ResizeAlg::Convolution(FilterType::Bilinear),
             BOX => ResizeAlg::Convolution(FilterType::Box),
             HAMMING => ResizeAlg::Convolution(FilterType::Hamming),
-            // Pillow's bicubic filter is Catmull-Rom. It also stands in for an unknown number.
+            // Pillow's bicubic filter is Catmull-Rom.
             _ => ResizeAlg::Convolution(FilterType::CatmullRom),
         }
     }

@@ -1,5 +1,6 @@
 //! What a run must know of a checkpoint before it embeds: its cache keys, its weights and its precision.
 
+use itertools::Itertools;
 use kinlabel_embed::{Backend, Checkpoint, Cpu, Precision, backends_agree};
 
 use crate::cache::{Cache, Key, Stage};
@@ -9,7 +10,7 @@ use crate::{Error, Result, Run};
 /// The cache keys of a checkpoint.
 #[derive(Clone, Copy)]
 pub(super) struct CheckpointKeys {
-    /// The hash of the weights file.
+    /// The hash of the weights file or, for several files, of their hashes.
     pub weights: Key,
     /// Names the weights together with the configuration and the preprocessing.
     pub backbone: Key,
@@ -17,8 +18,11 @@ pub(super) struct CheckpointKeys {
 
 impl CheckpointKeys {
     pub fn new(checkpoint: &Checkpoint, cache: &Cache, run: &Run) -> Result<Self> {
-        let path = checkpoint.weights_path();
-        let weights = cache.content_key(path, run).map_err(Error::reading(path))?;
+        let mut files = Vec::new();
+        for path in checkpoint.weights_paths() {
+            files.push(cache.content_key(path, run).map_err(Error::reading(path))?);
+        }
+        let weights = if let [only] = files[..] { only } else { Key::of_data(&files) };
         let backbone = Key::of_data(&(weights, checkpoint.config().to_string(), checkpoint.preprocessing()));
         Ok(Self { weights, backbone })
     }
@@ -43,12 +47,15 @@ pub(super) fn automatic_precision(
     Ok(if agrees { Precision::Int16 } else { Precision::F32 })
 }
 
-/// Maps the weights file for as long as `work` runs, and names that file in its errors.
+/// Maps the weights files for as long as `work` runs, and names the file at fault in its errors.
 pub(super) fn with_weights<T>(
     checkpoint: &Checkpoint,
-    work: impl FnOnce(&[u8]) -> kinlabel_embed::Result<T>,
+    work: impl FnOnce(&[&[u8]]) -> kinlabel_embed::Result<T>,
 ) -> Result<T> {
-    let path = checkpoint.weights_path();
-    let weights = bytes::read(path)?;
-    work(&weights).map_err(|error| Error::from(error).in_file(path))
+    let files: Vec<_> = checkpoint.weights_paths().iter().map(|path| bytes::read(path)).try_collect()?;
+    let contents = files.iter().map(|file| &file[..]).collect_vec();
+    work(&contents).map_err(|error| {
+        let path = checkpoint.file_at_fault(&error).to_owned();
+        Error::from(error).in_file(&path)
+    })
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 use kinlabel::settings::{EmbedParams, Precision};
-use kinlabel::{Cache, Embedder, Image, Run};
+use kinlabel::{Cache, Embedder, Error, Image, Run};
+use serde_json::json;
 
 use crate::common::{assert_refused, fixture, write};
 
@@ -82,4 +83,56 @@ fn weights_that_do_not_match_the_configuration_are_refused_by_file_and_tensor() 
         embed(&params(folder.path(), Precision::F32), &[image], 1),
         &["model.safetensors", "mlp.weights_in"],
     );
+}
+
+/// A copy of one of the tiny checkpoints.
+fn copy_of(name: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for file in std::fs::read_dir(fixture("backbones").join(name)).unwrap().flatten() {
+        std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn a_fault_in_the_configuration_names_that_file_and_not_the_weights() {
+    for (field, value) in
+        [("num_attention_heads", json!(5)), ("hidden_size", json!("wide")), ("hidden_act", json!("x"))]
+    {
+        let folder = copy_of("vit");
+        let path = folder.path().join("config.json");
+        let mut config: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        config[field] = value;
+        std::fs::write(&path, config.to_string()).unwrap();
+        let error = embed(&params(folder.path(), Precision::Auto), &[], 1).unwrap_err();
+        assert!(matches!(&error, Error::InFile { path: named, .. } if *named == path), "{error}");
+    }
+}
+
+#[test]
+fn sharded_weights_give_the_same_features_and_a_bad_shard_is_named() {
+    let folder = copy_of("vit");
+    let picture = fixture("backbones/picture.png");
+    let features = || embed(&params(folder.path(), Precision::F32), &[Image::File(&picture)], 1);
+    let expected = features().unwrap();
+
+    let whole = std::fs::read(folder.path().join("model.safetensors")).unwrap();
+    std::fs::remove_file(folder.path().join("model.safetensors")).unwrap();
+    let tensors = safetensors::SafeTensors::deserialize(&whole).unwrap().tensors();
+    let (first, second) = tensors.split_at(tensors.len() / 2);
+    let mut weight_map = HashMap::new();
+    for (file, part) in [("one.safetensors", first), ("two.safetensors", second)] {
+        write(&folder, file, safetensors::serialize(part.iter().cloned(), None).unwrap());
+        weight_map.extend(part.iter().map(|(tensor, _)| (tensor, file)));
+    }
+    let write_index = |index: serde_json::Value| write(&folder, "model.safetensors.index.json", index.to_string());
+    write_index(json!({ "metadata": {}, "weight_map": weight_map }));
+    assert_eq!(features().unwrap(), expected);
+
+    let shard = write(&folder, "two.safetensors", "cut");
+    assert_refused(features(), &["two.safetensors", "damaged"]);
+    std::fs::remove_file(shard).unwrap();
+    assert_refused(features(), &["has no two.safetensors"]);
+    write_index(json!({ "weight_map": { "a": "../one.safetensors" } }));
+    assert_refused(features(), &["index.json", "weight_map"]);
 }
