@@ -14,6 +14,7 @@ use super::names::{self, EXPORT_MARKER, UNSURE_FOLDER};
 use crate::data::{Predictions, Status};
 use crate::error::{invalid, require};
 use crate::formats::output;
+use crate::formats::temporary::{self, Temporary};
 use crate::{Error, Result};
 
 /// The characters that Windows forbids in a name, beside control characters.
@@ -27,6 +28,11 @@ const LONGEST_NAME: usize = 200;
 /// If it holds anything but an earlier export, or cannot be written.
 pub fn check(folder: &Path) -> Result<()> {
     require!(!folder.is_file(), "{} is a file; give a folder for the links", folder.display());
+    // A killed run may have left its trial file in the folder, and half an export beside it.
+    temporary::remove_abandoned(folder);
+    if let Ok(real) = folder.canonicalize() {
+        temporary::remove_abandoned(staging_place(&real));
+    }
     let marker = folder.join(EXPORT_MARKER);
     let is_export = marker.exists();
     for entry in WalkDir::new(folder).min_depth(1).into_iter().flatten() {
@@ -57,13 +63,18 @@ pub fn write(folder: &Path, predictions: &Predictions, images: &[PathBuf]) -> Re
 fn replace(folder: &Path, predictions: &Predictions, images: &[PathBuf]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let folder = folder.canonicalize()?;
-    let parent = folder.parent().unwrap_or(&folder);
-    let staging = tempfile::Builder::new().prefix(output::TEMPORARY_PREFIX).tempdir_in(parent)?;
+    let staging = Temporary::reserve(staging_place(&folder))?;
+    fs::create_dir(staging.path())?;
     let new = staging.path().join("new");
     link_images(&new, predictions, images)?;
     // The earlier export is deleted with the staging folder.
     fs::rename(&folder, staging.path().join("old"))?;
     fs::rename(new, folder)
+}
+
+/// Where the export for the canonical `folder` is built.
+fn staging_place(folder: &Path) -> &Path {
+    folder.parent().unwrap_or(folder)
 }
 
 fn link_images(root: &Path, predictions: &Predictions, images: &[PathBuf]) -> io::Result<()> {

@@ -15,6 +15,7 @@ mod path;
 mod row;
 pub(crate) mod safetensors;
 pub(crate) mod table;
+pub(crate) mod temporary;
 mod workbook;
 
 pub(crate) use self::path::{extension, require_format};

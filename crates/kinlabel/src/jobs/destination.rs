@@ -1,6 +1,5 @@
 //! The files that `classify` and `predict` write.
 
-use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use itertools::Itertools;
@@ -113,6 +112,7 @@ impl Destination {
         }
         drop(task);
 
+        self.keep_evaluation_report(&outputs, run)?;
         self.report_stale_files(&outputs, run);
         summary.take_log(run);
         outputs.add_bytes(&self.folder.join(SUMMARY_FILE), summary.to_json())?;
@@ -137,7 +137,7 @@ impl Destination {
         }
         let mut names = (1..).map(|number| self.table(&format!("{PREDICTIONS}-earlier-{number}")));
         let copy = names.find(|name| !name.exists()).expect("there is no last name");
-        fs::copy(&table, &copy).map_err(Error::writing(&copy))?;
+        keep_copy(&table, &copy)?;
         run.notice(format!(
             "{} was edited or came from another command, and is kept as {}",
             table.display(),
@@ -146,14 +146,36 @@ impl Destination {
         Ok(())
     }
 
+    /// Keeps the report of `evaluate` under its other name, if these `outputs` will replace it.
+    fn keep_evaluation_report(&self, outputs: &Outputs, run: &Run) -> Result<()> {
+        let page = self.folder.join(report::FILE_NAME);
+        if outputs.holds(&page) && report::is_evaluation(&page) {
+            let copy = self.folder.join(report::EVALUATION_FILE_NAME);
+            keep_copy(&page, &copy)?;
+            run.notice(format!(
+                "{} was the report of an evaluation, and is kept as {}",
+                page.display(),
+                copy.display()
+            ));
+        }
+        Ok(())
+    }
+
     /// Names each result of an earlier run that these `outputs` will not replace.
     fn report_stale_files(&self, outputs: &Outputs, run: &Run) {
         let tables = [PREDICTIONS, PROBABILITIES].into_iter().cartesian_product(TableFormat::VARIANTS);
         let tables = tables.map(|(name, &format)| self.table_as(name, format));
         for path in tables.chain([self.folder.join(report::FILE_NAME)]) {
-            if path.exists() && !outputs.holds(&path) {
+            if path.exists() && !outputs.holds(&path) && !report::is_evaluation(&path) {
                 run.notice(format!("{} is from an earlier run, and does not match these results", path.display()));
             }
         }
     }
+}
+
+/// Copies a file whole or not at all. The copy is on disk before anything replaces the original.
+fn keep_copy(original: &Path, copy: &Path) -> Result<()> {
+    let mut outputs = Outputs::default();
+    outputs.add_copy(copy, original)?;
+    outputs.commit()
 }

@@ -66,7 +66,8 @@ struct Findings {
 
 impl Job {
     /// Scores every setting of the study on each of its inputs. With `out`, it writes the results and their tables
-    /// there, and with `page` also Figure 2 and `report.html`.
+    /// there, and with `page` also Figure 2 and `report.html`. If another page has that name, such as the one of
+    /// [`Self::classify`], the report is `evaluation.html`.
     ///
     /// Each finished trial is cached, so a stopped evaluation goes on where it was.
     ///
@@ -76,7 +77,7 @@ impl Job {
     pub fn evaluate(&self, study: &Study, out: Option<&Path>, page: bool) -> Result<Evaluation> {
         self.perform(|run| {
             if let Some(out) = out {
-                let names = [RESULTS_FILE, MARKDOWN_FILE, LATEX_FILE, FIGURE_FILE, report::FILE_NAME];
+                let names = [RESULTS_FILE, MARKDOWN_FILE, LATEX_FILE, FIGURE_FILE, report_name(out)];
                 output::check(&names.map(|name| out.join(name)), &self.files_read(study))?;
             }
             let mut plans = Vec::new();
@@ -99,7 +100,7 @@ impl Job {
             drop(task);
 
             if let Some(out) = out {
-                write_results(out, &findings, &study.protocol)?;
+                write_results(out, &findings, &study.protocol, run)?;
             }
             Ok(Evaluation { scores: findings.scores })
         })
@@ -222,7 +223,14 @@ fn stem(input: &Input) -> String {
     name.unwrap_or_default().to_string_lossy().into()
 }
 
-fn write_results(out: &Path, findings: &Findings, protocol: &Protocol) -> Result<()> {
+/// The usual name of a report, unless that is taken by another kind of page.
+fn report_name(out: &Path) -> &'static str {
+    let usual = out.join(report::FILE_NAME);
+    let is_taken = usual.exists() && !report::is_evaluation(&usual);
+    if is_taken { report::EVALUATION_FILE_NAME } else { report::FILE_NAME }
+}
+
+fn write_results(out: &Path, findings: &Findings, protocol: &Protocol, run: &Run) -> Result<()> {
     let all_tables = tables::all(&findings.scores);
     let mut outputs = Outputs::default();
     outputs.add_bytes(&out.join(RESULTS_FILE), tables::csv(&findings.scores))?;
@@ -231,7 +239,12 @@ fn write_results(out: &Path, findings: &Findings, protocol: &Protocol) -> Result
     if let Some(figure) = &findings.figure {
         let svg = report::figure_as_svg(figure);
         let page = report::of_evaluation(&findings.scores, &findings.classes, protocol, &svg);
-        outputs.add_bytes(&out.join(report::FILE_NAME), page)?;
+        let name = report_name(out);
+        if name != report::FILE_NAME {
+            let taken = out.join(report::FILE_NAME);
+            run.notice(format!("{} is from another command, so this report is {name}", taken.display()));
+        }
+        outputs.add_bytes(&out.join(name), page)?;
         outputs.add_bytes(&out.join(FIGURE_FILE), svg)?;
     }
     outputs.commit()

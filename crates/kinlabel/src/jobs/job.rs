@@ -40,6 +40,7 @@ impl Job {
     /// Runs `work` on the job's threads, with notices and times of its own.
     pub(super) fn perform<T: Send>(&self, work: impl FnOnce(&Run) -> Result<T> + Send) -> Result<T> {
         let run = self.run.afresh();
+        self.cache.begin_job();
         let result = run.install(|| work(&run))?;
         self.cache.trim();
         Ok(result)

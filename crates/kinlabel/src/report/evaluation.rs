@@ -1,6 +1,7 @@
 //! The report of `evaluate`: its tables, Figure 2, and a confusion matrix for each input.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -11,8 +12,16 @@ use super::tables;
 use crate::evaluate::figure::Figure;
 use crate::evaluate::{Protocol, Score};
 
+/// The name of this report in a folder where the usual name is taken by that of `classify`.
+pub const EVALUATION_FILE_NAME: &str = "evaluation.html";
+const TITLE: &str = "kinlabel evaluation";
 /// Classes in a confusion matrix: those with the most mistakes.
 const MOST_CLASSES: usize = 200;
+
+/// Whether the file at `path` is a report of `evaluate`.
+pub fn is_evaluation(path: &Path) -> bool {
+    html::has_title(path, TITLE)
+}
 
 pub fn figure_as_svg(figure: &Figure) -> String {
     let panels = figure.maps.clone().map(|(title, layout)| Panel { title, layout });
@@ -38,7 +47,7 @@ pub fn of_evaluation(
         "figure": data_url("image/svg+xml", figure_svg),
         "matrices": scores.iter().map(input_of).unique().filter_map(matrix_of_best).collect_vec(),
     });
-    html::page("kinlabel evaluation", modules!("dom", "evaluation"), &data)
+    html::page(TITLE, modules!("dom", "evaluation"), &data)
 }
 
 fn confusion_matrix(score: &Score, classes: &[String]) -> Value {
