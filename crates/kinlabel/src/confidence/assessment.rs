@@ -46,7 +46,7 @@ pub fn assess(
         predictions: rows.iter().zip(&unfamiliar).map(prediction).collect(),
         estimate: match validation {
             Some(_) => fair.estimate(&rows, labels, confidence),
-            None => Err("not asked for; use --estimate on".into()),
+            None => Err("not asked for; turn `estimate` on".into()),
         },
         suspects: validation.map_or(Vec::new(), |validation| suspects::find(&validation.tests, classes, confidence)),
         groups: novelty::unreached_groups(&unfamiliar, averaging, labels),

@@ -105,7 +105,7 @@ impl<'a> FairTests<'a> {
         let too_few = independent < FEWEST_TESTS;
         if too_few && !self.audited && self.picked > 0 {
             return Err(
-                "picked labels are no fair test; label 50 or more items from `kinlabel suggest --random`".into()
+                "picked labels are no fair test; label 50 or more items from `suggest` with its option `random`".into(),
             );
         }
         let fair_labels = labels.labelled().count() - self.picked;

@@ -1,5 +1,7 @@
 //! Labels new items with a saved model.
 
+use kinlabel_embed::EmbedParams;
+
 use super::destination::Destination;
 use super::job::Job;
 use super::summary::Summary;
@@ -73,13 +75,19 @@ impl Job {
         if !self.config.sets_min_confidence() {
             settings.min_confidence = model.min_confidence();
         }
-        if context.embeds && !overrides.sets(OptionName::Backbone, "embed.backbone") {
+        // A saved settings file names every setting, so only a value other than the default shows a choice.
+        let usual = EmbedParams::default();
+        let backbone_is_chosen =
+            overrides.sets(OptionName::Backbone, "embed.backbone") || settings.embed.backbone != usual.backbone;
+        let precision_is_chosen =
+            overrides.sets(OptionName::Precision, "embed.precision") || settings.embed.precision != usual.precision;
+        if context.embeds && !backbone_is_chosen {
             let problem = "this model was made from features of an unknown backbone, so it cannot embed images itself";
             let own = model.backbone().ok_or_else(|| Error::usage(problem, Remedy::Give(&["backbone"])))?;
             settings.embed.backbone.clone_from(&own.backbone);
         }
         if let Some(own) = model.backbone()
-            && !overrides.sets(OptionName::Precision, "embed.precision")
+            && !precision_is_chosen
         {
             settings.embed.precision = own.precision;
         }

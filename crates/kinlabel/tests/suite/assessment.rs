@@ -78,7 +78,7 @@ fn only_labels_that_were_not_picked_are_tests() {
         )
         .summary
     };
-    assert!(summary(|_| "suggest").no_estimate.unwrap().contains("--random"));
+    assert!(summary(|_| "suggest").no_estimate.unwrap().contains("`random`"));
     let estimate = summary(|item| ["random", "review", ""][item / 30]).estimate.unwrap();
     assert_eq!((estimate.tested, estimate.audited), (30, true));
 }

@@ -1,6 +1,7 @@
 use kinlabel::settings::{Classifier, GraphKind, Metric, Projection, Rerank, Switch};
 use kinlabel::{
-    Command, Config, Error, Job, OptionError, OptionName, Override, Overrides, Preset, Result, Settings, Spelling,
+    Cache, Command, Config, Error, Input, Job, OptionError, OptionName, Override, Overrides, Preset, Result, Settings,
+    Spelling, Study,
 };
 use strum::VariantArray;
 
@@ -104,4 +105,54 @@ fn each_interface_spells_the_remedy() {
     let error = attempt(job("rerank-k=5")).unwrap_err();
     assert_eq!(error.message(&Shouting), "RERANK-K would have no effect, because nothing is re-ranked; leave it out");
     assert!(error.to_string().starts_with("`rerank-k` would"));
+}
+
+/// The path of every setting that is a number.
+fn numeric_paths(table: &toml::Table, prefix: &str) -> Vec<String> {
+    let paths_of = |(name, value): (&String, &toml::Value)| match value {
+        toml::Value::Table(section) => numeric_paths(section, &format!("{prefix}{name}.")),
+        toml::Value::Integer(_) | toml::Value::Float(_) => vec![format!("{prefix}{name}")],
+        _ => Vec::new(),
+    };
+    table.iter().flat_map(paths_of).collect()
+}
+
+#[test]
+fn no_setting_may_be_nan_or_infinite_however_it_is_given() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = numeric_paths(&Settings::default().to_toml().parse().unwrap(), "");
+    assert!(paths.len() > 50);
+    let evaluate = |study: &str| {
+        let mut study = Study::read(&write(&folder, "study.toml", study), None)?;
+        study.datasets[0].inputs = vec![Input::from(clusters(30, 2, 0.1, 1))];
+        study.datasets[0].labels = first_labels(30, 2, 30);
+        Job::default().evaluate(&study, None, false)
+    };
+    for (path, value) in itertools::iproduct!(&paths, ["nan", "inf", "-inf"]) {
+        let name = [path.rsplit(['.', '_']).next().unwrap()];
+        assert_refused(attempt(Job::default().option(path, value)), &name);
+
+        let line = format!("{path} = {value}");
+        let config = Config::new(None, Some(&write(&folder, "settings.toml", &line)), Overrides::default());
+        assert_refused(config.and_then(|config| attempt(Job::new(config))), &name);
+        assert_refused(evaluate(&format!("[options]\n{line}\n[[dataset]]\nname = 'a'\ninputs = []")), &name);
+
+        // Only a float can be given such a value in the struct.
+        let mut table: toml::Table = Settings::default().to_toml().parse().unwrap();
+        let mut parts = path.split('.');
+        let section = &mut table[parts.next().unwrap()];
+        let field = parts.fold(section, |section, part| &mut section[part]);
+        if field.is_float() {
+            *field = toml::Value::Float(value.parse().unwrap());
+            assert_refused(attempt(Job::new(table.try_into::<Settings>().unwrap())), &name);
+        }
+    }
+}
+
+#[test]
+fn the_size_of_the_cache_is_a_finite_number_and_not_negative() {
+    for gigabytes in [f64::NAN, f64::INFINITY, -1.0] {
+        assert_refused(Cache::usual(None, Some(gigabytes)), &["cache's size"]);
+    }
+    assert_eq!(Cache::usual(None, Some(0.5)).unwrap().limit(), 500_000_000);
 }
