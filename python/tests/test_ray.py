@@ -68,3 +68,44 @@ def test_prediction_from_a_uri_is_that_of_one_process(cluster, photos):
     kinlabel.ray.predict(model, photos.as_uri(), "out", actors=2, cache_dir=False)
     found = pd.read_parquet("out").sort_values("id", ignore_index=True)
     assert found.to_csv() == model.predict(photos).to_pandas().to_csv()
+
+
+def test_a_rerun_goes_on_after_a_lasting_storage_error(cluster, photos):
+    files = sorted(photos.iterdir())
+    uris = [path.as_uri() for path in files]
+    last = files[-1]
+    last.rename("away")
+    with pytest.raises(Exception, match=last.name):
+        kinlabel.ray.embed(uris, "parts", actors=1, backbone=TINY)
+    finished = {part: part.stat().st_mtime_ns for part in Path("parts").iterdir()}
+    assert finished
+    with pytest.raises(ValueError, match="taken for parts"):
+        kinlabel.ray.embed(uris, "parts", actors=1, backbone=TINY, precision="int8")
+
+    Path("away").rename(last)
+    kinlabel.ray.embed(uris, "parts", actors=1, backbone=TINY)
+    assert {part: part.stat().st_mtime_ns for part in finished} == finished
+    table = pd.read_parquet("parts")
+    assert table.id.tolist() == uris
+    expected = kinlabel.embed(EXAMPLE / "images", backbone=TINY)
+    np.testing.assert_array_equal(np.stack(table.features[table.note == ""]), expected)
+    with pytest.raises(ValueError, match="finished"):
+        kinlabel.ray.embed(uris, "parts", actors=1, backbone=TINY)
+
+
+def test_passing_storage_errors_are_retried_in_reading_and_in_writing(photos, monkeypatch):
+    locate, failed = kinlabel.ray._locate, set()
+
+    def fails_once_for_each(place):
+        if place not in failed:
+            failed.add(place)
+            raise OSError("connection reset")
+        return locate(place)
+
+    monkeypatch.setattr(kinlabel.ray, "_locate", fails_once_for_each)
+    monkeypatch.setattr(kinlabel.ray, "_WAITS", (0,))
+    Path("parts").mkdir()
+    (part,) = kinlabel.ray._parts({"one": (photos / "000.png").as_uri()}, "job").values()
+    kinlabel.ray._Worker({"backbone": TINY}, None, "", "parts")(part)
+    assert len(failed) == 2 and len(os.listdir("parts")) == 1
+    assert pd.read_parquet("parts").note.tolist() == [""]
