@@ -2,6 +2,9 @@
 
 mod commands;
 mod faults;
+mod hub;
+mod limits;
+mod outputs;
 mod release;
 mod sandbox;
 mod server;

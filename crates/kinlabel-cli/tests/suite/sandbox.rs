@@ -59,6 +59,15 @@ impl Sandbox {
         command
     }
 
+    /// Runs the command after `limits`, which are commands of the shell. Gives its exit code and standard error.
+    #[cfg(unix)]
+    pub fn run_limited(&self, limits: &str, line: &str) -> (Option<i32>, String) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{limits}; exec \"$0\" {line}"), env!("CARGO_BIN_EXE_kinlabel")]);
+        let output = shell.current_dir(&self.0).env("KINLABEL_CACHE", self.path("cache")).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    }
+
     /// Standard output and standard error, once the command has ended with `code`.
     #[track_caller]
     pub fn expect(&self, code: i32, line: &str) -> (String, String) {
