@@ -3,6 +3,9 @@
 mod commands;
 mod exports;
 mod faults;
+mod hub;
+mod limits;
+mod outputs;
 mod release;
 mod sandbox;
 mod server;

@@ -70,12 +70,12 @@ fn read_or_map(path: &Path) -> io::Result<Bytes> {
 /// # Errors
 /// If the file cannot be read, has more than `limit` bytes, or is not text.
 pub fn read_utf8(path: &Path, limit: u64) -> Result<::bytes::Bytes> {
-    let bytes = ::bytes::Bytes::from_owner(read(path)?);
-    let found = bytes.len() as u64;
+    let found = std::fs::metadata(path).map_err(Error::reading(path))?.len();
     if found > limit {
         let advice = "check that it is the right file";
         return Err(Error::LimitExceeded { what: "bytes", found, limit, advice }.in_file(path));
     }
+    let bytes = ::bytes::Bytes::from_owner(read(path)?);
     let (text, _, malformed) = likely_encoding(&bytes).decode(&bytes);
     let is_text = !malformed && memchr(0, text.as_bytes()).is_none();
     require!(is_text, "{} is not text in one encoding that can be read; save it as UTF-8", path.display());

@@ -19,6 +19,7 @@ pub(crate) mod safetensors;
 mod sheet;
 pub(crate) mod sparse;
 pub(crate) mod table;
+pub(crate) mod temporary;
 mod workbook;
 
 pub(crate) use self::path::{extension, require_format};

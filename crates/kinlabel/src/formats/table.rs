@@ -84,6 +84,12 @@ impl Table {
         understood.passed_over.extend_from_slice(&self.sheets.passed_over);
     }
 
+    /// The number of lines in text that has no quotes, and so a row on each. Counting them is far quicker than reading.
+    pub fn plain_lines(&self) -> Option<u64> {
+        let Content::Text(text) = &self.content else { return None };
+        memchr::memchr(b'"', text).is_none().then(|| csv::count_line_ends(text.trim_ascii_end()) as u64 + 1)
+    }
+
     /// The first `count` rows, or all if there are fewer.
     ///
     /// # Errors

@@ -80,7 +80,7 @@ impl Space {
         if features.dimensions() < DIRECTIONS_FROM {
             return Ok(Self::keeping_lengths(features, sample));
         }
-        let mut space = Self::of_principal_axes(sample.view(), params.components);
+        let mut space = Self::of_principal_axes(sample.view(), params.components)?;
         let neighbors = (sample.nrows() / ROWS_PER_NEIGHBOR).min(NEIGHBORS);
         if neighbors > 0 && params.whitening > 0.0 {
             let points = space.apply(&Features::from_array(sample)?)?;
@@ -103,7 +103,7 @@ impl Space {
     /// For measurements: as for few features, but each column is first given the same spread.
     ///
     /// A point is normalised last of all, so the axes can carry the scale of each column.
-    fn standardising(features: &Features, sample: Array2<f32>, components: usize) -> Self {
+    fn standardising(features: &Features, sample: Array2<f32>, components: usize) -> Result<Self> {
         let dimensions = features.dimensions();
         let mut space = Self::keeping_lengths(features, sample.clone());
         let [before, after] = space.scales.expect("it keeps lengths");
@@ -115,12 +115,12 @@ impl Space {
 
         let is_reduced = dimensions > components;
         let axes =
-            if is_reduced { factor::principal_axes(standardised.view(), components) } else { Array2::eye(dimensions) };
+            if is_reduced { factor::principal_axes(standardised.view(), components)? } else { Array2::eye(dimensions) };
         let kept = axes.ncols();
         space.axes = Array2::zeros((dimensions + 1, kept + 1));
         space.axes.slice_mut(s![..dimensions, ..kept]).assign(&(axes * weights.insert_axis(Axis(1))));
         space.axes[[dimensions, kept]] = LIFT;
-        space
+        Ok(space)
     }
 
     /// Whether it was fitted to measurements. Only then do rows keep their length and yet have axes of their own.
@@ -128,18 +128,18 @@ impl Space {
         self.scales.is_some() && self.axes != Array2::<f32>::eye(self.axes.nrows())
     }
 
-    fn of_principal_axes(sample: ArrayView2<f32>, components: usize) -> Self {
+    fn of_principal_axes(sample: ArrayView2<f32>, components: usize) -> Result<Self> {
         let dimensions = sample.ncols();
         // Counts and ReLU outputs have long tails, which the root evens out.
         let roots = sample.iter().all(|&value| value >= 0.0);
         let mut space = Self { roots, scales: None, centre: Array1::zeros(dimensions), axes: Array2::zeros((0, 0)) };
         space.centre = factor::mean_row(space.centred(sample).view());
-        space.axes = factor::principal_axes(space.centred(sample).view(), components);
+        space.axes = factor::principal_axes(space.centred(sample).view(), components)?;
         // Identical rows have no axis at all.
         if space.axes.is_empty() {
             space.axes = Array2::zeros((dimensions, 1));
         }
-        space
+        Ok(space)
     }
 
     /// Each row's point, which depends on no other row.

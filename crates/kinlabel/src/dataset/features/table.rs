@@ -54,6 +54,9 @@ pub(super) fn read(path: &Path) -> Result<FeatureFile> {
     Features::check_size(1, width - 1)?;
 
     let (preamble, sample) = leading.split_at(first_data_row(&leading, width));
+    if let Some(lines) = table.plain_lines() {
+        Features::check_size((lines + 1 - sample[0].line) as usize, 1)?;
+    }
     let header = find_header(preamble, width);
     let columns = profiles(header, sample, width);
     let roles = Roles::assign(&columns)?;
