@@ -11,24 +11,30 @@ use crate::limits;
 pub enum DecodeError {
     #[error("cannot read the file: {0}")]
     Unreadable(io::ErrorKind),
+    #[error("it is a pipe, a device or a folder, not a file")]
+    NotAFile,
     #[error("the file is empty")]
     EmptyFile,
     #[error("{bytes} bytes are more than the limit of {}", limits::IMAGE_BYTES)]
     TooManyBytes { bytes: u64 },
     #[error("{width} x {height} pixels are more than the limit of {}", limits::PIXELS)]
     TooManyPixels { width: u32, height: u32 },
+    #[error("decoding it needs {} MB, which is more memory than there is", bytes / 1_000_000)]
+    OutOfMemory { bytes: u64 },
     #[error("the image has no pixels")]
     NoPixels,
     #[error("{bytes} bytes do not make rows of {width} RGB pixels")]
     PartialRow { bytes: usize, width: u32 },
     #[error("not an image in a format that kinlabel reads")]
     UnknownFormat,
-    #[error("this kind of TIFF is not supported; save it as PNG")]
-    UnsupportedTiff,
+    #[error("TIFF with {0} is not supported; save it as PNG")]
+    UnsupportedTiff(String),
     #[error(
         "this build of kinlabel cannot read HEIC; build it with the Cargo feature `heic`, or save the image as JPEG"
     )]
     HeicDisabled,
+    #[error("the file is cut short")]
+    CutShort,
     #[error("cannot decode the image: {0}")]
     Damaged(String),
     #[error("the decoder failed on this file")]

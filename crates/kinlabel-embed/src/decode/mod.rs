@@ -1,12 +1,15 @@
 //! Decodes an image file to upright 8-bit RGB. The format is told from the content, not from the name.
 
-mod color;
 mod error;
 mod generic;
+#[cfg_attr(not(feature = "heic"), path = "heic/disabled.rs")]
 mod heic;
 mod jpeg;
+mod levels;
 mod memory;
+mod note;
 mod picture;
+mod raster;
 mod tiff;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,15 +19,20 @@ use image::ImageFormat;
 
 pub use self::error::DecodeError;
 use self::memory::Reservation;
+pub use self::note::Note;
 pub use self::picture::Picture;
 use crate::limits;
 
-/// Checks that a file is small enough to read.
+/// Checks that a path is a file, and small enough to read. Opening a pipe could wait for ever.
 ///
 /// # Errors
-/// `Unreadable` or `TooManyBytes`.
+/// `Unreadable`, `NotAFile` or `TooManyBytes`.
 pub fn check_file(path: &Path) -> Result<(), DecodeError> {
-    let bytes = std::fs::metadata(path)?.len();
+    let metadata = std::fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(DecodeError::NotAFile);
+    }
+    let bytes = metadata.len();
     if bytes > limits::IMAGE_BYTES {
         return Err(DecodeError::TooManyBytes { bytes });
     }
@@ -37,7 +45,7 @@ pub fn check_file(path: &Path) -> Result<(), DecodeError> {
 /// wait for other threads: they may be waiting for this picture's memory.
 ///
 /// # Errors
-/// If `bytes` are not a whole image in a format that this build reads, or the image is too large.
+/// If `bytes` are not an image in a format that this build reads, or the image is too large.
 pub fn decode<T>(bytes: &[u8], needed_side: u32, shrink: impl FnOnce(Picture) -> T) -> Result<T, DecodeError> {
     if bytes.is_empty() {
         return Err(DecodeError::EmptyFile);

@@ -4,11 +4,14 @@ use image::metadata::Orientation;
 use image::{DynamicImage, RgbImage};
 
 use super::error::DecodeError;
+use super::note::Note;
 
 /// An upright image in 8-bit RGB.
 pub struct Picture {
     /// The pixels, which may be fewer than the file holds.
     pub pixels: RgbImage,
+    /// What the user should know of how it was read.
+    pub notes: Vec<Note>,
     /// The upright width and height in the file.
     pub(crate) full_size: [u32; 2],
     /// `pixels` has `full_size` divided by this, rounded up.
@@ -33,7 +36,7 @@ impl Picture {
 
 impl From<RgbImage> for Picture {
     fn from(pixels: RgbImage) -> Self {
-        Self { full_size: pixels.dimensions().into(), pixels, reduction: 1 }
+        Self { full_size: pixels.dimensions().into(), pixels, notes: Vec::new(), reduction: 1 }
     }
 }
 

@@ -29,8 +29,8 @@ impl Stage {
     /// `jobs/stage_versions.rs` fails until that is done.
     fn version(self) -> u32 {
         match self {
-            Self::Embedding => 1,
-            Self::Thumbnail => 1,
+            Self::Embedding => 2,
+            Self::Thumbnail => 2,
             Self::Space => 1,
             Self::Points => 1,
             Self::Centred => 1,
