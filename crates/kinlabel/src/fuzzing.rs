@@ -3,14 +3,14 @@
 use crate::cache::{Key, entry};
 use crate::data::{Features, Graph};
 use crate::neighbors::Neighbors;
-use crate::pipeline::Embedding;
+use crate::pipeline::NotedFeatures;
 use crate::preprocess::Space;
 
 /// Reads `bytes` as an entry of each kind, and as the payload of one whose checksum is right.
 pub fn cache_entry(bytes: &[u8]) {
     let key = Key::of_bytes(&[]);
     for content in [bytes.into(), [entry::checksum(key, bytes).as_bytes(), bytes].concat()] {
-        entry::decode::<Embedding>(key, &content);
+        entry::decode::<NotedFeatures>(key, &content);
         entry::decode::<Features>(key, &content);
         entry::decode::<Graph>(key, &content);
         entry::decode::<Neighbors>(key, &content);

@@ -1,6 +1,7 @@
 //! A table of items together with their features.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use kinlabel_kernels::rows;
@@ -39,6 +40,9 @@ impl Embedded<'_> {
     }
 }
 
+/// What the user should know of the items that were read only in part, by their numbers.
+pub type Notes = HashMap<usize, String>;
+
 /// The items of a job, their views, and which row belongs to which item.
 pub struct Collection<'a> {
     pub items: Items,
@@ -48,6 +52,7 @@ pub struct Collection<'a> {
     /// The first item of each row.
     pub item_of: Vec<usize>,
     pub skipped: Vec<Skipped>,
+    pub notes: Notes,
 }
 
 impl<'a> Collection<'a> {
@@ -57,7 +62,7 @@ impl<'a> Collection<'a> {
         for (row, &item) in (0..).zip(&item_of) {
             row_of[item] = Some(row);
         }
-        Self { items, views, row_of, item_of, skipped }
+        Self { items, views, row_of, item_of, skipped, notes: Notes::new() }
     }
 
     /// Merges the rows of each group into the group's first row. `group_of` has each row's group.

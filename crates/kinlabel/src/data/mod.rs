@@ -25,7 +25,7 @@ pub(crate) use kinlabel_kernels::Sparse;
 
 pub(crate) use self::choices::choices;
 pub use self::classes::Classes;
-pub(crate) use self::collection::{Collection, Embedded};
+pub(crate) use self::collection::{Collection, Embedded, Notes};
 pub use self::features::{Features, Metric};
 pub use self::graph::Graph;
 pub(crate) use self::graph::components;

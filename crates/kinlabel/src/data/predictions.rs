@@ -52,11 +52,16 @@ pub struct Prediction {
     pub status: Status,
     /// The next most likely class.
     pub runner_up: Option<usize>,
-    /// Why it was skipped or is doubted, or nothing.
+    /// Why it was skipped or is doubted, or what of its file was not read; or nothing.
     pub note: String,
 }
 
 impl Prediction {
+    /// Adds to whatever its note says already.
+    pub(crate) fn add_note(&mut self, note: &str) {
+        self.note = if self.note.is_empty() { note.into() } else { format!("{}; {note}", self.note) };
+    }
+
     pub(crate) fn given(class: usize) -> Self {
         Self { label: Some(class), confidence: 1.0, status: Status::Given, runner_up: None, note: String::new() }
     }
@@ -112,6 +117,9 @@ impl Predictions {
             None => Prediction::without_label(Status::Skipped),
         };
         let mut items: Vec<Prediction> = (0..collection.items.len()).map(of_item).collect();
+        for (&item, note) in &collection.notes {
+            items[item].add_note(note);
+        }
         for skipped in &collection.skipped {
             items[skipped.item].note.clone_from(&skipped.reason);
         }

@@ -122,6 +122,6 @@ fn mark_suspect(predictions: &mut Predictions, item: usize, likelier: usize, con
         confidence,
     };
     predictions.items[item].runner_up = Some(likelier);
-    predictions.items[item].note = format!("looks like {}", suspect.likelier);
+    predictions.items[item].add_note(&format!("looks like {}", suspect.likelier));
     suspect
 }

@@ -183,10 +183,12 @@ impl Review {
     /// The items to label next.
     fn queue(&self, labels: &Labels, predictions: &Predictions, run: &Run) -> Result<Vec<usize>> {
         let collection = &self.workspace.collection;
-        // Every note is a doubt.
+        // Every note is a doubt, except one that only says how the file was read.
         let confidence = |row: usize| {
-            let prediction = &predictions.items[collection.item_of[row]];
-            if prediction.note.is_empty() { prediction.confidence } else { 0.0 }
+            let item = collection.item_of[row];
+            let prediction = &predictions.items[item];
+            let is_doubted = !prediction.note.is_empty() && collection.notes.get(&item) != Some(&prediction.note);
+            if is_doubted { 0.0 } else { prediction.confidence }
         };
         let chain = self.workspace.chain(&self.settings, run);
         let rows = suggest::most_useful(chain, &collection.labels_by_row(labels), confidence, QUEUE)?;

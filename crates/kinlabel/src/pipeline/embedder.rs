@@ -1,19 +1,23 @@
 //! Streams images through a backbone, with the cache, progress and cancellation of a run.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use kinlabel_embed::decode::{self, DecodeError, Picture};
+use kinlabel_embed::decode::{self, DecodeError, Note, Picture};
 use kinlabel_embed::{Backend, Batcher, Checkpoint, Cpu, EmbedParams, Executor, Input, Output, Precision, Provenance};
 use kinlabel_kernels::rows;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{CheckpointKeys, automatic_precision, with_weights};
 use super::download::DownloadTask;
 use crate::cache::{Cache, Key, Stage};
 use crate::dataset::about::{self, About};
+use crate::error::first_few;
 use crate::run::Task;
+use crate::understood::counted;
 use crate::{Error, Result, Run};
 
 /// The fewest images in a chunk. A chunk is looked up in the cache together, and its features are in memory together.
@@ -40,7 +44,17 @@ pub enum Image<'a> {
 /// An image's features, or why it has none.
 pub type Embedding = std::result::Result<Vec<f32>, String>;
 
-/// A backbone, ready to embed images. Its weights are loaded when the first image misses the cache.
+/// An image's features, and what the user should know of how it was read. This is what the cache holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct NotedFeatures {
+    pub features: Vec<f32>,
+    pub notes: Vec<Note>,
+}
+
+/// An [`Embedding`] with its notes.
+pub(crate) type NotedEmbedding = std::result::Result<NotedFeatures, String>;
+
+/// A backbone, ready to embed images. Its weights are loaded when the first readable image misses the cache.
 pub struct Embedder {
     checkpoint: Checkpoint,
     provenance: Provenance,
@@ -55,13 +69,15 @@ pub struct Embedder {
 struct Prepared {
     /// Where its result is cached, if it may be.
     key: Option<Key>,
-    input: Result<Input, DecodeError>,
+    input: Input,
+    notes: Vec<Note>,
 }
 
 /// An image that waits for its features, and where they go.
 struct Pending<'a> {
-    slot: &'a OnceLock<Embedding>,
+    slot: &'a OnceLock<NotedEmbedding>,
     key: Option<Key>,
+    notes: Vec<Note>,
 }
 
 impl Embedder {
@@ -120,26 +136,47 @@ impl Embedder {
 
     /// Embeds the images on every thread and hands each result to `take`, in order.
     ///
-    /// Each result is cached as soon as it is made, so a stopped run loses nothing. An image that cannot be read is
-    /// not an error: its [`Embedding`] says why.
+    /// Features are cached as soon as they are made, so a stopped run loses nothing. An image that cannot be read is
+    /// not an error: its [`Embedding`] says why, and it is tried again next time. A notice names the images that were
+    /// read only in part.
     ///
     /// # Errors
     /// If the weights cannot be loaded, the backend fails, the run is cancelled, or `take` fails.
     pub fn embed(&self, images: &[Image], run: &Run, mut take: impl FnMut(Embedding) -> Result<()>) -> Result<()> {
+        self.embed_with_notes(images, run, |embedding| take(embedding.map(|noted| noted.features)))
+    }
+
+    pub(crate) fn embed_with_notes(
+        &self,
+        images: &[Image],
+        run: &Run,
+        mut take: impl FnMut(NotedEmbedding) -> Result<()>,
+    ) -> Result<()> {
         let task = run.task("embed", images.len());
         let chunk_size = MIN_CHUNK.max(MIN_BATCHES_PER_CHUNK * self.backend.batch_size().get());
-        for chunk in images.chunks(chunk_size) {
-            for embedding in run.install(|| self.embed_chunk(chunk, &task, run))? {
+        let mut numbers_by_note: BTreeMap<Note, Vec<usize>> = BTreeMap::new();
+        for (first, chunk) in (0..).step_by(chunk_size).zip(images.chunks(chunk_size)) {
+            for (number, embedding) in (first..).zip(run.install(|| self.embed_chunk(chunk, &task, run))?) {
+                for &note in embedding.iter().flat_map(|noted| &noted.notes) {
+                    numbers_by_note.entry(note).or_default().push(number);
+                }
                 take(embedding)?;
             }
+        }
+        for (note, numbers) in numbers_by_note {
+            let names = first_few(numbers.iter().map(|&number| images[number].name(number)));
+            run.notice(format!("in {}, {note}: {names}", counted(numbers.len(), "image")));
         }
         self.cache.trim();
         Ok(())
     }
 
-    fn embed_chunk(&self, images: &[Image], task: &Task, run: &Run) -> Result<Vec<Embedding>> {
+    fn embed_chunk(&self, images: &[Image], task: &Task, run: &Run) -> Result<Vec<NotedEmbedding>> {
         let slot_for = |image| self.look_up(image, run).map_or_else(OnceLock::new, OnceLock::from);
-        let slots: Vec<OnceLock<Embedding>> = images.par_iter().map(slot_for).collect();
+        let slots: Vec<OnceLock<NotedEmbedding>> = images.par_iter().map(slot_for).collect();
+        if self.executor.get().is_none() {
+            self.settle_leading_failures(images, &slots, task)?;
+        }
         let misses: Vec<usize> = (0..images.len()).filter(|&index| slots[index].get().is_none()).collect();
         task.advance(images.len() - misses.len())?;
 
@@ -155,8 +192,19 @@ impl Embedder {
         Ok(slots.into_iter().map(|slot| slot.into_inner().expect("every miss was recorded")).collect())
     }
 
+    /// Decodes the misses until one can be read. A damaged file misses the cache in every run, and the weights should
+    /// not be loaded for it alone.
+    fn settle_leading_failures(&self, images: &[Image], slots: &[OnceLock<NotedEmbedding>], task: &Task) -> Result<()> {
+        for (image, slot) in images.iter().zip(slots).filter(|(_, slot)| slot.get().is_none()) {
+            task.advance(0)?;
+            let Err(error) = self.prepare(image) else { break };
+            fill(slot, Err(error.to_string()));
+        }
+        Ok(())
+    }
+
     /// An image's result, if it can be had without decoding: from the cache, or because the file cannot be read.
-    fn look_up(&self, image: &Image, run: &Run) -> Option<Embedding> {
+    fn look_up(&self, image: &Image, run: &Run) -> Option<NotedEmbedding> {
         let content = match *image {
             Image::File(path) => match self.content_key(path, run) {
                 Ok(content) => content,
@@ -165,7 +213,7 @@ impl Embedder {
             Image::Encoded(bytes) => Key::of_bytes(bytes),
             Image::Pixels { .. } => return None,
         };
-        self.cache.get(self.image_key(content))
+        self.cache.get(self.image_key(content)).map(Ok)
     }
 
     fn content_key(&self, path: &Path, run: &Run) -> Result<Key, DecodeError> {
@@ -190,52 +238,55 @@ impl Embedder {
     fn submit<'a>(
         &self,
         image: &Image,
-        slot: &'a OnceLock<Embedding>,
+        slot: &'a OnceLock<NotedEmbedding>,
         batcher: &Batcher<Pending<'a>>,
         run: &Run,
     ) -> Result<()> {
-        let Prepared { key, input } = self.prepare(image);
-        let pending = Pending { slot, key };
-        match input {
-            Ok(input) => self.record_outputs(batcher.push(pending, input)?, run),
-            Err(error) => self.record(pending, Err(error.to_string()), run),
+        match self.prepare(image) {
+            Ok(Prepared { key, input, notes }) => {
+                self.record_outputs(batcher.push(Pending { slot, key, notes }, input)?, run);
+            }
+            Err(error) => fill(slot, Err(error.to_string())),
         }
         Ok(())
     }
 
-    fn prepare(&self, image: &Image) -> Prepared {
+    fn prepare(&self, image: &Image) -> Result<Prepared, DecodeError> {
         let preprocessing = self.checkpoint.preprocessing();
-        let preprocess = |picture: Picture| preprocessing.apply(&picture);
+        let preprocess =
+            |picture: Picture| Prepared { key: None, input: preprocessing.apply(&picture), notes: picture.notes };
         let bytes = match *image {
-            Image::File(path) => match std::fs::read(path) {
-                Ok(bytes) => Cow::Owned(bytes),
-                Err(error) => return Prepared { key: None, input: Err(error.into()) },
-            },
+            Image::File(path) => Cow::Owned(std::fs::read(path)?),
             Image::Encoded(bytes) => Cow::Borrowed(bytes),
-            Image::Pixels { width, rgb } => {
-                return Prepared { key: None, input: Picture::from_rgb(width, rgb).map(preprocess) };
-            }
+            Image::Pixels { width, rgb } => return Picture::from_rgb(width, rgb).map(preprocess),
         };
-        let input = decode::decode(&bytes, preprocessing.needed_side(), preprocess);
-        // A build that does read HEIC may share this cache.
-        if matches!(input, Err(DecodeError::HeicDisabled)) {
-            return Prepared { key: None, input };
-        }
+        let prepared = decode::decode(&bytes, preprocessing.needed_side(), preprocess)?;
         // The key is of the very bytes that were decoded, in case the file changed since it was looked up.
-        Prepared { key: Some(self.image_key(Key::of_bytes(&bytes))), input }
+        Ok(Prepared { key: Some(self.image_key(Key::of_bytes(&bytes))), ..prepared })
     }
 
     fn record_outputs(&self, outputs: Vec<(Pending, Output)>, run: &Run) {
-        for (pending, output) in outputs {
-            self.record(pending, to_embedding(&output), run);
+        for (Pending { slot, key, notes }, output) in outputs {
+            let embedding = to_embedding(&output).map(|features| NotedFeatures { features, notes });
+            if let (Some(key), Ok(noted)) = (key, &embedding) {
+                self.cache.put(key, noted, run);
+            }
+            fill(slot, embedding);
         }
     }
+}
 
-    fn record(&self, pending: Pending, embedding: Embedding, run: &Run) {
-        if let Some(key) = pending.key {
-            self.cache.put(key, &embedding, run);
+fn fill(slot: &OnceLock<NotedEmbedding>, embedding: NotedEmbedding) {
+    slot.set(embedding).expect("each image gets one result");
+}
+
+impl Image<'_> {
+    /// How a notice refers to it, if it has this number among the images.
+    fn name(&self, number: usize) -> String {
+        match self {
+            Self::File(path) => path.display().to_string(),
+            _ => format!("image {number}"),
         }
-        pending.slot.set(embedding).expect("each image is submitted once");
     }
 }
 
@@ -284,6 +335,8 @@ mod tests {
         batches: Arc<Mutex<Vec<usize>>>,
         /// It fails once it has run this many.
         lost_after: Option<usize>,
+        /// Set once the weights have been loaded.
+        loaded: Arc<OnceLock<()>>,
     }
 
     impl Backend for FakeDevice {
@@ -300,6 +353,7 @@ mod tests {
         }
 
         fn load(&self, _: Program) -> kinlabel_embed::Result<Box<dyn Executor>> {
+            self.loaded.get_or_init(|| ());
             Ok(Box::new(self.clone()))
         }
     }
@@ -389,6 +443,21 @@ mod tests {
         let embeddings = working.embed(&files, &cache, &threads(3)).unwrap();
         assert!(embeddings.iter().map(number_in).eq((0..18).map(Some)));
         assert_eq!(working.batches(), [4, 4, 2]);
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_decoded_is_not_cached_and_loads_no_weights() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(&folder);
+        let entries = || walkdir::WalkDir::new(&folder).into_iter().count();
+        FakeDevice::default().embed(&[numbered_file(1)], &cache, &threads(1)).unwrap();
+        let entries_before = entries();
+
+        let device = FakeDevice::default();
+        let embeddings = device.embed(&[b"text".to_vec(), numbered_file(1)], &cache, &threads(1)).unwrap();
+        assert_eq!(embeddings.iter().map(number_in).collect::<Vec<_>>(), [None, Some(1)]);
+        assert_eq!(entries(), entries_before);
+        assert!(device.loaded.get().is_none());
     }
 
     #[test]

@@ -2,19 +2,21 @@
 
 use itertools::Itertools;
 
-use super::embedder::{Embedder, Image};
-use crate::data::{Embedded, Features, Items, Skipped, Source, View, Views};
+use super::embedder::{Embedder, Image, NotedFeatures};
+use crate::data::{Embedded, Features, Items, Notes, Skipped, Source, View, Views};
 use crate::error::invalid;
 use crate::{Result, Run, memory};
 
 /// Which of the items that went to a backbone got features.
+#[derive(Default)]
 pub struct Tally {
     pub embedded: Vec<usize>,
     pub skipped: Vec<Skipped>,
+    pub notes: Notes,
 }
 
-/// The features of every item that can be read.
-pub fn features_of(items: &Items, embedder: &Embedder, run: &Run) -> Result<Embedded<'static>> {
+/// The features of every item that can be read, and the notes on those that were read only in part.
+pub fn features_of(items: &Items, embedder: &Embedder, run: &Run) -> Result<(Embedded<'static>, Notes)> {
     let all = (0..items.len()).collect_vec();
     let mut values = Vec::new();
     let tally = embed_each(items, &all, embedder, run, |row| {
@@ -28,7 +30,7 @@ pub fn features_of(items: &Items, embedder: &Embedder, run: &Run) -> Result<Embe
     })?;
     let dimensions = values.len() / tally.embedded.len();
     let view = View { features: Features::new(values, dimensions)?, provenance: Some(embedder.provenance().clone()) };
-    Ok(Embedded { views: Views::new(view), item_of: tally.embedded, skipped: tally.skipped })
+    Ok((Embedded { views: Views::new(view), item_of: tally.embedded, skipped: tally.skipped }, tally.notes))
 }
 
 /// Hands the features of the `chosen` items to `take`, in order. It fails if none of them can be read.
@@ -42,13 +44,16 @@ pub fn embed_each(
     let image = |&item: &usize| match &items.sources[item] {
         Source::Image(path) => Image::File(path),
     };
-    let mut tally = Tally { embedded: Vec::new(), skipped: Vec::new() };
-    embedder.embed(&chosen.iter().map(image).collect_vec(), run, |embedding| {
+    let mut tally = Tally::default();
+    embedder.embed_with_notes(&chosen.iter().map(image).collect_vec(), run, |embedding| {
         let item = chosen[tally.embedded.len() + tally.skipped.len()];
         match embedding {
-            Ok(row) => {
-                take(row)?;
+            Ok(NotedFeatures { features, notes }) => {
+                take(features)?;
                 tally.embedded.push(item);
+                if !notes.is_empty() {
+                    tally.notes.insert(item, notes.iter().join("; "));
+                }
             }
             Err(reason) => tally.skipped.push(Skipped { item, reason }),
         }

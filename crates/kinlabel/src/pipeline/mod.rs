@@ -14,6 +14,8 @@ mod store;
 mod workspace;
 
 pub(crate) use self::chain::Chain;
+#[cfg(fuzzing)]
+pub(crate) use self::embedder::NotedFeatures;
 pub use self::embedder::{Embedder, Embedding, Image};
 pub(crate) use self::embedding::embed_each;
 pub(crate) use self::learner::{Fit, Learner};

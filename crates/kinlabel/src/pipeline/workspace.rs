@@ -59,7 +59,7 @@ impl<'a> Workspace<'a> {
             });
         }
         for embedder in other_backbones {
-            let other = features_of(items, &embedder, run)?;
+            let (other, _) = features_of(items, &embedder, run)?;
             require!(
                 other.item_of == *item_of,
                 "the fused backbones could not all read the same images; remove those that are skipped"
@@ -83,8 +83,8 @@ pub fn make_collection<'a>(
     run: &Run,
 ) -> Result<Collection<'a>> {
     let Listing { items, stored } = listing;
-    let mut embedded = match stored {
-        Some(stored) => stored,
+    let (mut embedded, notes) = match stored {
+        Some(stored) => (stored, Default::default()),
         None => features_of(&items, &Embedder::new(&settings.embed, cache, run)?, run)?,
     };
     for view in further_views {
@@ -94,7 +94,7 @@ pub fn make_collection<'a>(
         embedded = embedded.without_zero_rows()?;
     }
     items.report_skipped(&embedded.skipped, run);
-    Ok(Collection::new(items, embedded))
+    Ok(Collection { notes, ..Collection::new(items, embedded) })
 }
 
 /// Gives one row to items that are identical in every view.
