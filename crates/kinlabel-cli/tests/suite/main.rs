@@ -2,6 +2,7 @@
 
 mod commands;
 mod faults;
+mod pictures;
 mod release;
 mod sandbox;
 mod server;

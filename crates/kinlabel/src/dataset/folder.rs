@@ -1,7 +1,7 @@
 //! Lists the images below a folder.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::ffi::OsStr;
 use std::fs::{self, DirEntry, FileType};
 use std::io;
@@ -13,14 +13,17 @@ use super::names;
 use crate::data::limits;
 use crate::error::{check_limit, first_few, require};
 use crate::formats::extension;
+use crate::understood::{Understood, counted};
 use crate::{Error, Result, Run};
 
 const DECODED_EXTENSIONS: &[&str] = &[
-    "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif", "pbm", "pgm",
-    "ppm", "pnm",
+    "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif", "hif", "pbm",
+    "pgm", "ppm", "pnm",
 ];
 /// These count as images too, so that each such file gets a `skipped` row and does not vanish.
 const UNDECODED_EXTENSIONS: &[&str] = &["avif", "jxl", "jp2"];
+const VIDEO_EXTENSIONS: &[&str] = &["3gp", "avi", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "webm", "wmv"];
+const CAMERA_RAW_EXTENSIONS: &[&str] = &["arw", "cr2", "cr3", "dng", "nef", "nrw", "orf", "pef", "raf", "rw2", "srw"];
 
 /// Whether a lower-case extension is an image's.
 pub fn is_image_extension(extension: &str) -> bool {
@@ -29,11 +32,55 @@ pub fn is_image_extension(extension: &str) -> bool {
 
 /// Whether a file with this path below a folder would count as an image. This is for listing object storage.
 pub fn is_image(id: &str) -> bool {
-    is_image_extension(&extension(id.as_ref())) && !id.split('/').any(is_hidden)
+    is_image_extension(&extension(id.as_ref())) && !id.split('/').any(|name| Ignored::by_name(name).is_some())
 }
 
-fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || names::SYSTEM_FOLDERS.contains(name)
+/// A kind of file or folder that is passed over.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Ignored {
+    Video,
+    CameraRaw,
+    OtherFile,
+    Hidden,
+    SystemFolder,
+    OurOutput,
+    Repeat,
+    UnreadableFolder,
+}
+
+impl Ignored {
+    /// What is passed over for its name alone, with all that it holds.
+    fn by_name(name: &str) -> Option<Self> {
+        if name.starts_with('.') {
+            return Some(Self::Hidden);
+        }
+        names::SYSTEM_FOLDERS.contains(name).then_some(Self::SystemFolder)
+    }
+
+    /// The kind of a file with this lower-case extension, unless it is an image.
+    fn by_extension(extension: &str) -> Option<Self> {
+        match extension {
+            _ if is_image_extension(extension) => None,
+            _ if VIDEO_EXTENSIONS.contains(&extension) => Some(Self::Video),
+            _ if CAMERA_RAW_EXTENSIONS.contains(&extension) => Some(Self::CameraRaw),
+            _ => Some(Self::OtherFile),
+        }
+    }
+
+    /// Says how many there were, and names a few.
+    fn describe(self, ids: &[String]) -> String {
+        let noun = match self {
+            Self::Video => "video",
+            Self::CameraRaw => "camera raw file",
+            Self::OtherFile => "other file",
+            Self::Hidden => "hidden name",
+            Self::SystemFolder => "system folder",
+            Self::OurOutput => "kinlabel output folder",
+            Self::Repeat => "repeat",
+            Self::UnreadableFolder => "unreadable folder",
+        };
+        format!("{} ({})", counted(ids.len(), noun), first_few(ids.iter().sorted()))
+    }
 }
 
 /// Image files with their ids.
@@ -64,11 +111,8 @@ pub fn list(root: &Path, run: &Run) -> Result<ImageFolder> {
         "there are no images below {}; kinlabel reads JPEG, PNG, WebP, TIFF, BMP, GIF and HEIC files",
         root.display()
     );
-    if !walk.passed_over.is_empty() {
-        let count = walk.passed_over.len();
-        let examples = first_few(walk.passed_over.iter().sorted());
-        run.notice(format!("passed over {count} hidden, repeated or other files and folders: {examples}"));
-    }
+    let passed_over = walk.passed_over.iter().map(|(kind, ids)| kind.describe(ids)).collect();
+    run.understood(Understood { passed_over, ..Understood::new("images", root, walk.images.len()) });
     Ok(walk.finish())
 }
 
@@ -76,12 +120,16 @@ pub fn list(root: &Path, run: &Run) -> Result<ImageFolder> {
 ///
 /// # Errors
 /// [`Error::Read`] if one does not exist.
-pub fn named(paths: &[PathBuf]) -> Result<ImageFolder> {
-    let paths = paths.iter().unique().cloned().collect_vec();
+pub fn named(given: &[PathBuf], run: &Run) -> Result<ImageFolder> {
+    let paths = given.iter().unique().cloned().collect_vec();
     for path in &paths {
         fs::metadata(path).map_err(Error::reading(path))?;
     }
-    let ids = paths.iter().map(|path| name_as_text(path.as_os_str())).collect();
+    let id_of = |path: &PathBuf| name_as_text(path.as_os_str());
+    let ids = paths.iter().map(id_of).collect_vec();
+    let repeats = given.iter().duplicates().map(id_of).collect_vec();
+    let passed_over = Vec::from_iter((!repeats.is_empty()).then(|| Ignored::Repeat.describe(&repeats)));
+    run.understood(Understood { passed_over, ..Understood::new("images", first_few(&ids).as_ref(), ids.len()) });
     Ok(ImageFolder { ids, paths, ..ImageFolder::default() })
 }
 
@@ -109,7 +157,7 @@ struct Walk {
     /// Links wait until every real file is known, so that an image gets the id of its own place.
     links: VecDeque<Found>,
     /// The ids of everything else.
-    passed_over: Vec<String>,
+    passed_over: BTreeMap<Ignored, Vec<String>>,
 }
 
 impl Walk {
@@ -123,8 +171,8 @@ impl Walk {
             let name = entry.file_name();
             let text = name_as_text(&name);
             let found = Found { id: format!("{prefix}{text}"), path: entry.path() };
-            if is_hidden(&text) {
-                self.passed_over.push(found.id);
+            if let Some(ignored) = Ignored::by_name(&text) {
+                self.pass_over(ignored, found.id);
             } else if kind.is_symlink() {
                 self.links.push_back(found);
             } else {
@@ -148,10 +196,9 @@ impl Walk {
     fn add(&mut self, found: Found, real: PathBuf, kind: FileType, run: &Run) {
         if kind.is_dir() {
             self.add_folder(found, &real, run);
-        } else if kind.is_file() {
-            self.add_file(found, real);
         } else {
-            self.passed_over.push(found.id);
+            // A pipe with the name of an image becomes one that is skipped later.
+            self.add_file(found, real);
         }
     }
 
@@ -159,16 +206,19 @@ impl Walk {
         let Found { id, path } = folder;
         // A link to a folder above one that we are in would bring in everything beside it.
         let leads_upwards = || path.is_symlink() && self.visited.iter().any(|visited| visited.starts_with(real));
-        if is_our_output(&path) || self.visited.contains(real) || leads_upwards() {
-            self.passed_over.push(id);
+        if is_our_output(&path) {
+            self.pass_over(Ignored::OurOutput, id);
+        } else if self.visited.contains(real) || leads_upwards() {
+            self.pass_over(Ignored::Repeat, id);
         } else if let Err(error) = self.read_folder(&format!("{id}/"), &path, real, run) {
             run.notice(format!("cannot read the folder {id}: {error}"));
+            self.pass_over(Ignored::UnreadableFolder, id);
         }
     }
 
     fn add_file(&mut self, file: Found, real: PathBuf) {
-        if !is_image_extension(&extension(&file.path)) {
-            self.passed_over.push(file.id);
+        if let Some(ignored) = Ignored::by_extension(&extension(&file.path)) {
+            self.pass_over(ignored, file.id);
             return;
         }
         match self.images.entry(real) {
@@ -177,9 +227,13 @@ impl Walk {
             }
             Entry::Occupied(image) => {
                 self.aliases.push(Alias { id: file.id.clone(), image_id: image.get().id.clone() });
-                self.passed_over.push(file.id);
+                self.pass_over(Ignored::Repeat, file.id);
             }
         }
+    }
+
+    fn pass_over(&mut self, kind: Ignored, id: String) {
+        self.passed_over.entry(kind).or_default().push(id);
     }
 
     fn finish(self) -> ImageFolder {
@@ -187,7 +241,7 @@ impl Walk {
         let (ids, paths): (Vec<String>, Vec<PathBuf>) = images.map(|image| (image.id, image.path)).unzip();
         let number_of = |image_id: &String| ids.partition_point(|id| id < image_id);
         let aliases = self.aliases.into_iter().map(|alias| (alias.id, number_of(&alias.image_id))).collect();
-        ImageFolder { ids, paths, aliases, passed_over: self.passed_over.len() }
+        ImageFolder { ids, paths, aliases, passed_over: self.passed_over.values().map(Vec::len).sum() }
     }
 }
 

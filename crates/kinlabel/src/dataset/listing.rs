@@ -48,7 +48,7 @@ impl<'a> Listing<'a> {
         match paths {
             [] => Err(invalid!("there is no input; give a folder of images or a features file")),
             [root] if root.is_dir() => Self::of_folder(root, ids_file, run),
-            _ if paths.iter().all(is_image) => Self::of_images(folder::named(paths)?, ids_file),
+            _ if paths.iter().all(is_image) => Self::of_images(folder::named(paths, run)?, ids_file),
             _ if paths.iter().any(|path| path.is_dir() || is_image(path)) => {
                 Err(invalid!("give one folder of images, image files alone, or features files alone"))
             }

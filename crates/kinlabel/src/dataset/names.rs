@@ -78,9 +78,36 @@ pub const GIVEN_STATUSES: Names = Names { comparison: Comparison::AnyCase, names
 /// Folders that are not a class.
 pub const UNLABELLED_FOLDERS: Names =
     Names { comparison: Comparison::AnyCase, names: &["", "unlabelled", "unlabeled", UNSURE_FOLDER] };
-/// Folders that macOS, Synology and Windows keep for themselves.
-pub const SYSTEM_FOLDERS: Names =
-    Names { comparison: Comparison::Exact, names: &["__MACOSX", "@eaDir", "$RECYCLE.BIN"] };
+/// Recycle bins, snapshots and other folders that operating systems and file servers keep for themselves.
+pub const SYSTEM_FOLDERS: Names = Names {
+    comparison: Comparison::AnyCase,
+    names: &[
+        // Windows
+        "$recycle.bin",
+        "recycler",
+        "system volume information",
+        "found.000",
+        // macOS and Linux
+        "__macosx",
+        "network trash folder",
+        "temporary items",
+        "lost+found",
+        // Synology
+        "#recycle",
+        "#snapshot",
+        "@eadir",
+        "@sharebin",
+        "@sharesnap",
+        "@tmp",
+        // QNAP
+        "@recycle",
+        "@recently-snapshot",
+        "@transcode",
+        // NetApp
+        "~snapshot",
+        "~snapsht",
+    ],
+};
 /// Files that file browsers leave wherever they look.
 pub const BROWSER_FILES: Names =
     Names { comparison: Comparison::Exact, names: &[".DS_Store", "Thumbs.db", "desktop.ini"] };
