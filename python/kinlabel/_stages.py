@@ -1,5 +1,6 @@
 """Each stage as a function on arrays. The arguments that they share with `classify` mean the same here."""
 
+import io
 import pathlib
 from collections.abc import Iterable
 from typing import Any
@@ -18,12 +19,34 @@ def list_images(folder: Path) -> dict[str, pathlib.Path]:
     return dict(_options.job({}).images(folder))
 
 
+def _from_pillow(image: Any) -> Any:
+    """The upright pixels of a Pillow image; or a TIFF file of them, if they are deep or transparent.
+
+    Pillow's own conversion to RGB would clip the first kind, and show whatever colour lies beneath the second.
+    """
+    from PIL import Image, ImageOps
+
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        pixels = np.asarray(image, np.float32)
+    elif image.has_transparency_data:
+        # Pillow converts premultiplied grey only to LA.
+        pixels = np.asarray((image.convert("LA") if image.mode == "La" else image).convert("RGBA"))
+    else:
+        return _picture(np.asarray(image.convert("RGB")))
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "TIFF")
+    return file.getvalue()
+
+
 def _picture(image: Any) -> Any:
     if is_path(image) or isinstance(image, bytes):
         return image
     if isinstance(image, bytearray | memoryview):
         return bytes(image)
-    pixels = np.asarray(image.convert("RGB") if hasattr(image, "convert") else image)
+    if hasattr(image, "getexif"):
+        return _from_pillow(image)
+    pixels = np.asarray(image)
     is_grey_or_rgb = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3))
     if pixels.dtype != np.uint8 or not is_grey_or_rgb:
         raise ValueError(

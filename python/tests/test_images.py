@@ -11,7 +11,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from conftest import EXAMPLE, FIXTURES, TINY, cosines, rows, run
-from PIL import Image
+from PIL import Image, ImageOps
 
 pillow_heif.register_heif_opener()
 PICTURE = Image.open(FIXTURES / "backbones/picture.png").convert("RGB")
@@ -67,8 +67,7 @@ def test_transparency_lies_on_white():
     [(np.uint16, 257, "PNG"), (np.uint16, 16, "TIFF"), (np.float32, 1 / 255, "TIFF"), (np.float32, 999, "TIFF")],
 )
 def test_deep_grey_is_scaled_not_clipped(dtype, scale, format):
-    grey = np.array(PICTURE.convert("L"))
-    grey[0, :2] = 0, 255
+    grey = np.array(ImageOps.autocontrast(PICTURE.convert("L"), cutoff=1))
     assert_alike(encoded(Image.fromarray((grey.astype(float) * scale).astype(dtype)), format), grey)
 
 
