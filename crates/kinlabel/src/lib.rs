@@ -54,7 +54,9 @@ pub use dataset::label_export::ExportFormat;
 pub use dataset::labels::{LabelRows, LabelSource};
 pub use dataset::lists::ListsFormat;
 pub use dataset::{Fuse, Input, ItemsFrom, Supplied};
-pub use error::{Conflict, Error, ErrorKind, LabelError, MemoryLimit, Mention, Mismatches, OptionError, Remedy, Result, Spelling};
+pub use error::{
+    Conflict, Error, ErrorKind, LabelError, MemoryLimit, Mention, Mismatches, OptionError, Remedy, Result, Spelling,
+};
 pub use evaluate::{Dataset, Measure, Protocol, Score, Study};
 pub use jobs::{
     Classification, Counts, Destination, Evaluation, Group, Job, ListsOutput, Review, Suggestion, Summary, Suspect,

@@ -6,6 +6,7 @@ mod faults;
 mod hub;
 mod limits;
 mod outputs;
+mod pictures;
 mod release;
 mod sandbox;
 mod server;

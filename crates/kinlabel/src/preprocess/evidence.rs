@@ -105,7 +105,7 @@ fn lengths_are_all_that_varies(directions: &Array2<f32>, log_lengths: &Array1<f3
     let centred = directions - &factor::mean_row(directions.view());
     let (count, dimensions) = (centred.nrows() as f32, centred.ncols() as f32);
     let mean_variance = centred.pow2().sum() / (count * dimensions);
-    let axis = factor::principal_axes(centred.view(), 1);
+    let Ok(axis) = factor::principal_axes(centred.view(), 1) else { return false };
     let strongest = dense::product(centred.view(), axis.view()).pow2().sum() / count;
     // The largest eigenvalue of a covariance of pure noise (Marchenko and Pastur, 1967). Rounding is noise too.
     let strongest_in_noise = mean_variance * (1.0 + (dimensions / count).sqrt()).powi(2) + f32::EPSILON;

@@ -75,7 +75,7 @@ impl Space {
     pub fn fit(features: &Features, params: &SpaceParams, run: &Run) -> Result<Self> {
         let sample = features.view().select(Axis(0), &random::sample(features.items(), SAMPLE));
         if evidence::are_measurements(evidence_sample(features).view()) {
-            return Ok(Self::standardising(features, sample, params.components));
+            return Self::standardising(features, sample, params.components);
         }
         if features.dimensions() < DIRECTIONS_FROM {
             return Ok(Self::keeping_lengths(features, sample));

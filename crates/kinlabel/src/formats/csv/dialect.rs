@@ -67,7 +67,7 @@ fn agreeing_lines(text: &[u8], delimiter: u8) -> usize {
 }
 
 /// The line ends in `text`: its line feeds or, if it has none, its carriage returns.
-pub(super) fn count_line_ends(text: &[u8]) -> usize {
+pub fn count_line_ends(text: &[u8]) -> usize {
     match memchr_iter(b'\n', text).count() {
         0 => memchr_iter(b'\r', text).count(),
         line_feeds => line_feeds,
