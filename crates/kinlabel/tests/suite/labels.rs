@@ -49,6 +49,7 @@ fn a_file_saved_in_any_usual_way_gives_the_same_labels() {
         clean.replace("id,label\n", ""),
         clean.replace("id,label\n", "").replace(',', ":"),
         format!("\u{feff}{clean}"),
+        format!("{clean}Total,2\n"),
         format!("Survey of May\n\n{clean}"),
         "Species,notes,Filename\nrosé,\"wet, dark\",a/café.jpg\ntulip,,b/two.png\n,,c/last.jpg".into(),
     ];

@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::rc::Rc;
+
+use foldhash::HashSet;
 
 use super::matching::Match;
 use crate::error::LabelError;
@@ -18,12 +20,14 @@ pub(super) struct Batch {
     pub entries: Vec<Entry>,
     /// The labels whose ids name no item, or several.
     pub strays: Vec<Stray>,
+    /// Each label once. The entries share these, so that a million of them cost no more text.
+    texts: HashSet<Rc<str>>,
 }
 
 /// One label for one item. Several entries may name the same item.
 pub(super) struct Entry {
     pub item: usize,
-    pub label: String,
+    pub label: Rc<str>,
     /// Its cell in the further column that was asked for.
     pub extra: Option<String>,
     pub origin: Origin,
@@ -32,7 +36,7 @@ pub(super) struct Entry {
 /// A label whose id is not one item's.
 pub(super) struct Stray {
     pub id: String,
-    pub label: String,
+    pub label: Rc<str>,
     pub found: Match,
     pub origin: Origin,
 }
@@ -40,7 +44,7 @@ pub(super) struct Stray {
 /// Where a label was written.
 #[derive(Clone)]
 pub(super) struct Origin {
-    place: Arc<Place>,
+    place: Rc<Place>,
     number: Option<u64>,
 }
 
@@ -52,7 +56,7 @@ struct Place {
 
 impl Origin {
     pub fn new(unit: &'static str, name: impl Into<String>) -> Self {
-        Self { place: Arc::new(Place { unit, name: name.into() }), number: None }
+        Self { place: Rc::new(Place { unit, name: name.into() }), number: None }
     }
 
     /// One line or record of the same place.
@@ -72,15 +76,30 @@ impl fmt::Display for Origin {
 
 impl Batch {
     pub fn new(source: impl AsRef<Path>) -> Self {
-        Self { understood: Understood::new("labels", source.as_ref(), 0), entries: Vec::new(), strays: Vec::new() }
+        Self {
+            understood: Understood::new("labels", source.as_ref(), 0),
+            entries: Vec::new(),
+            strays: Vec::new(),
+            texts: HashSet::default(),
+        }
     }
 
     /// Adds the label of whatever an `id` was `found` to name.
-    pub fn add(&mut self, id: &str, found: &Match, label: String, extra: Option<String>, origin: Origin) {
+    pub fn add(&mut self, id: &str, found: &Match, label: &str, extra: Option<String>, origin: Origin) {
+        let label = self.texts.get(label).cloned().unwrap_or_else(|| {
+            let new: Rc<str> = label.into();
+            self.texts.insert(new.clone());
+            new
+        });
         match found.item() {
             Some(item) => self.entries.push(Entry { item, label, extra, origin }),
             None => self.strays.push(Stray { id: id.into(), label, found: found.clone(), origin }),
         }
+    }
+
+    /// Adds a label whose item needed no finding.
+    pub fn add_for(&mut self, item: usize, label: &str, origin: Origin) {
+        self.add("", &Match::Item(item), label, None, origin);
     }
 
     /// Gives `labels` to the items in order. An empty label is none.
@@ -88,10 +107,16 @@ impl Batch {
         if labels.len() != items {
             return Err(LabelError::WrongCount { labels: labels.len(), items }.into());
         }
-        let given = labels.into_iter().enumerate().filter(|(_, label)| !label.is_empty());
-        self.entries.extend(given.map(|(item, label)| Entry { item, label, extra: None, origin: origin(item) }));
+        for (item, label) in labels.iter().enumerate().filter(|(_, label)| !label.is_empty()) {
+            self.add_for(item, label, origin(item));
+        }
         self.understood.took("ids", "the order of the items");
         Ok(())
+    }
+
+    /// Every label that has been added.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.texts.iter().map(|label| &**label)
     }
 
     /// Records that `count` of some `noun` were left out, if there are any, and `why`.

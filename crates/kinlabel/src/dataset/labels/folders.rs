@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::entries::{Batch, Entry, Origin};
+use super::entries::{Batch, Origin};
 use crate::data::Items;
 use crate::dataset::names;
 use crate::error::first_few;
@@ -41,7 +41,7 @@ pub(super) fn read(items: &Items, level: Option<NonZeroUsize>, is_only_source: b
     let origin = Origin::new("", "its folder");
     for one in &placed {
         if let Some(folder) = one.folder_at(depth) {
-            batch.entries.push(Entry { item: one.item, label: folder.into(), extra: None, origin: origin.clone() });
+            batch.add_for(one.item, folder, origin.clone());
         }
     }
     Ok(batch)

@@ -59,7 +59,7 @@ fn read_columns(path: &Path, items: &Items) -> Result<(Vec<Column>, Understood)>
             }
             Err(_) => return Err(unclear_ids(&matcher)),
         };
-        let matches = matcher.find_all(&grid.data.iter().map(|row| ids.of(row)).collect_vec());
+        let matches = matcher.find_all(&ids.in_each_row(&grid));
         let listed = matches.iter().filter_map(Match::item).collect_vec();
         if listed.is_empty() {
             understood.passed_over.extend(sheet.name.iter().map(|name| format!("the sheet {name:?}")));

@@ -26,7 +26,7 @@ pub(super) fn read(reader: &FileReader) -> Result<Option<Batch>> {
     let (ids, labels): (Vec<_>, Vec<_>) =
         source.by_id.iter().filter(|(_, label)| !label.is_empty()).map(|(id, label)| (id, label)).unzip();
     for ((id, found), label) in ids.iter().zip(matcher.find_all(&ids)).zip(labels) {
-        batch.add(id, &found, label.clone(), None, origin.clone());
+        batch.add(id, &found, label, None, origin.clone());
     }
 
     if !source.table.is_empty() {

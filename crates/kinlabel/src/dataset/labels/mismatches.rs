@@ -43,7 +43,7 @@ pub(super) fn take(batches: &mut [Batch], ids: &[String], source: &LabelSource) 
     }
     for (item, entries) in conflicts {
         let distinct = entries.iter().unique_by(|entry| &entry.label);
-        let labels = distinct.map(|entry| mention(entry.label.clone(), &entry.origin)).collect();
+        let labels = distinct.map(|entry| mention(entry.label.to_string(), &entry.origin)).collect();
         mismatches.conflicts.push(Conflict { id: ids[item].clone(), labels });
     }
     mismatches
@@ -54,7 +54,7 @@ fn conflicting_items(batches: &[Batch], items: usize) -> Vec<bool> {
     let mut first_labels: Vec<Option<&str>> = vec![None; items];
     let mut is_conflicting = vec![false; items];
     for entry in batches.iter().flat_map(|batch| &batch.entries) {
-        if *first_labels[entry.item].get_or_insert(&entry.label) != entry.label {
+        if *first_labels[entry.item].get_or_insert(&entry.label) != &*entry.label {
             is_conflicting[entry.item] = true;
         }
     }

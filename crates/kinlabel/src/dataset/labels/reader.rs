@@ -41,10 +41,12 @@ impl LabelSource {
         let mut extra = vec![None; items.len()];
         let random: &str = ChosenBy::Random.into();
         for entry in batches.iter().flat_map(|batch| &batch.entries) {
-            names[entry.item] = Some(entry.label.as_str());
+            names[entry.item] = Some(&*entry.label);
             // An item of a random sample stays one when earlier predictions list it too.
-            if extra[entry.item].is_none() || entry.extra.as_deref() == Some(random) {
-                extra[entry.item].clone_from(&entry.extra);
+            if let Some(cell) = &entry.extra
+                && (extra[entry.item].is_none() || cell == random)
+            {
+                extra[entry.item] = Some(cell.clone());
             }
         }
         let labels = match &self.classes {

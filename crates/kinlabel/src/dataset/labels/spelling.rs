@@ -1,6 +1,7 @@
 //! Gives one spelling to labels that differ only in how they were typed or saved.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -19,7 +20,7 @@ const TRAILING: [char; 4] = ['.', ',', ';', '\u{3002}'];
 /// How often each label occurs.
 type Counts<'a> = HashMap<&'a str, usize>;
 /// The spelling that each label is to have, if that is another.
-type Replacements = HashMap<String, String>;
+type Replacements = HashMap<String, Rc<str>>;
 
 /// A label with single spaces and composed accents.
 fn tidy(label: &str) -> String {
@@ -62,7 +63,7 @@ pub(super) fn settle(batches: &mut [Batch], classes: Option<&Classes>, run: &Run
         return;
     }
     for entry in batches.iter_mut().flat_map(|batch| &mut batch.entries) {
-        if let Some(spelling) = replacements.get(&entry.label) {
+        if let Some(spelling) = replacements.get(&*entry.label) {
             entry.label.clone_from(spelling);
         }
     }
@@ -91,7 +92,7 @@ fn to_commonest(counts: &Counts, run: &Run) -> Replacements {
     notice_similar(groups.values().map(class_of), run);
 
     let classes = counts.keys().map(|&label| (label.to_string(), class_of(&groups[&spelling_key(label)])));
-    classes.filter(|(label, class)| label != class).collect()
+    classes.filter(|(label, class)| label != class).map(|(label, class)| (label, class.into())).collect()
 }
 
 /// Names the classes that differ only in punctuation, accents or leading zeros. They may be meant, as `C` and `C++` are.
@@ -120,7 +121,7 @@ fn to_declared(counts: &Counts, classes: &Classes, run: &Run) -> Replacements {
             && class != label
         {
             run.notice(format!("the label {label:?} counts as the declared class {class:?}"));
-            replacements.insert(label.into(), class.clone());
+            replacements.insert(label.into(), class.as_str().into());
         }
     }
     replacements

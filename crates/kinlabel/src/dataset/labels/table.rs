@@ -1,8 +1,7 @@
 //! Reads the labels in one table whose columns are known.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-
-use itertools::Itertools;
 
 use super::columns::{Grid, LabelColumns, Layout};
 use super::entries::{Batch, Origin};
@@ -43,17 +42,23 @@ impl LabelTable<'_> {
             Some(status) if status.rows(rows)? == LabelRows::Given => Some(status),
             _ => None,
         };
-        let ids = grid.data.iter().map(|row| layout.ids.of(row)).collect_vec();
+        let ids = layout.ids.in_each_row(grid);
         let matches = if layout.link.is_none() { matcher.find_all(&ids) } else { vec![Match::Nothing; ids.len()] };
         let extra = self.extra_cell(extra_column);
         let kind_column = grid.column_named(names::OBSERVATION_TYPE);
+        batch.entries.reserve(ids.len());
 
         let mut guesses: BTreeMap<&str, usize> = BTreeMap::new();
         let mut without_key = 0;
+        let mut remarks = 0;
         let mut labels = Vec::new();
         for ((row, id), found) in grid.data.iter().zip(&ids).zip(&matches) {
             self.labels_in(row, kind_column, &mut labels)?;
-            if labels.is_empty() || (id.starts_with(COMMENT) && *found == Match::Nothing) {
+            if labels.is_empty() {
+                continue;
+            }
+            if *found == Match::Nothing && (id.starts_with(COMMENT) || names::TOTALS.contains(id)) {
+                remarks += 1;
                 continue;
             }
             if let Some(status) = filter.filter(|status| !status.is_confirmed(row)) {
@@ -67,10 +72,10 @@ impl LabelTable<'_> {
             let linked = layout.link.as_ref().map_or(&[][..], |link| link.items(id));
             for label in labels.drain(..) {
                 for &item in linked {
-                    batch.add(id, &Match::Item(item), label.clone(), extra(row), self.origin.at(row.line));
+                    batch.add(id, &Match::Item(item), &label, extra(row), self.origin.at(row.line));
                 }
                 if linked.is_empty() {
-                    batch.add(id, found, label, extra(row), self.origin.at(row.line));
+                    batch.add(id, found, &label, extra(row), self.origin.at(row.line));
                 }
             }
         }
@@ -78,6 +83,7 @@ impl LabelTable<'_> {
         let statuses = first_few(guesses.iter().map(|(status, count)| format!("{status:?} {count}")));
         batch.pass_over(guesses.values().sum(), "row", &format!("that nobody confirmed: {statuses}"));
         batch.pass_over(without_key, "row", &format!("with nothing in {}", layout.ids.describe(grid)));
+        batch.pass_over(remarks, "row", "of comments or totals");
         batch.pass_over(grid.header.unwrap_or(grid.first_data), "row", "above the table");
         let mut prefixes =
             matches.iter().filter_map(|found| if let Match::Below(prefix, _) = found { Some(prefix) } else { None });
@@ -98,28 +104,26 @@ impl LabelTable<'_> {
     }
 
     /// Replaces `labels` with those of a row. `kind_column` says what a row without a species shows, such as `blank`.
-    fn labels_in(&self, row: &Row, kind_column: Option<usize>, labels: &mut Vec<String>) -> Result<()> {
+    fn labels_in<'r>(&'r self, row: &'r Row, kind_column: Option<usize>, labels: &mut Vec<Cow<'r, str>>) -> Result<()> {
         labels.clear();
         match &self.layout.labels {
             LabelColumns::OneForEachClass(classes) => {
                 let ticked = classes.iter().filter(|(column, _)| names::TICKS.contains(row.cell(*column)));
-                labels.extend(ticked.map(|(_, class)| class.clone()));
+                labels.extend(ticked.map(|(_, class)| class.into()));
             }
-            LabelColumns::One { column, .. } if self.is_literal => {
-                labels.extend(row.cells.get(*column).map(String::from))
-            }
+            LabelColumns::One { column, .. } if self.is_literal => labels.extend(row.cells.get(*column).map(Cow::from)),
             LabelColumns::One { column, .. } => {
                 let mut cell = unguard(row.cell(*column));
-                if cell.is_empty() && names::LABELS.contains(self.grid.heading(*column)) {
+                if cell.is_empty() && kind_column.is_some() && names::LABELS.contains(self.grid.heading(*column)) {
                     let kind = kind_column.map(|column| row.cell(column));
                     cell = kind.filter(|kind| names::CLASSES_WITHOUT_SPECIES.contains(kind)).unwrap_or_default();
                 }
                 match label_studio::class_names_in(cell) {
-                    Some(names) => labels.extend(names),
+                    Some(names) => labels.extend(names.into_iter().map(Cow::from)),
                     None => labels.push(cell.into()),
                 }
                 require!(
-                    !labels.iter().any(|label| label.contains(['\n', '\r'])),
+                    !labels.iter().any(|label| label.bytes().any(|byte| matches!(byte, b'\n' | b'\r'))),
                     "the label on {} runs over several lines; check its quotes, or put it on one",
                     self.origin.at(row.line)
                 );

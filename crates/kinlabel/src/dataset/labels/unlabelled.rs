@@ -1,6 +1,7 @@
 //! Takes out the labels that only say that there is none, such as R's `NA` and a spreadsheet's `#N/A`.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -21,11 +22,7 @@ pub fn means_no_label(label: &str) -> bool {
 
 /// Removes them from the batches, unless they are among the declared `classes`.
 pub(super) fn remove(batches: &mut [Batch], classes: Option<&Classes>, run: &Run) {
-    let mut labels: HashSet<&str> = HashSet::default();
-    for batch in batches.iter() {
-        labels.extend(batch.entries.iter().map(|entry| entry.label.as_str()));
-        labels.extend(batch.strays.iter().map(|stray| stray.label.as_str()));
-    }
+    let labels: HashSet<&str> = batches.iter().flat_map(Batch::labels).collect();
     let (marks, others): (Vec<&str>, Vec<&str>) = labels.into_iter().partition(|label| means_no_label(label));
     let only_other = others.iter().map(|label| spelling_key(label)).all_equal_value().ok();
     let is_class = |mark: &str| {
@@ -40,9 +37,9 @@ pub(super) fn remove(batches: &mut [Batch], classes: Option<&Classes>, run: &Run
     }
 
     for batch in batches {
-        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-        let entries = batch.entries.extract_if(.., |entry| marks.contains(&entry.label)).map(|entry| entry.label);
-        let strays = batch.strays.extract_if(.., |stray| marks.contains(&stray.label)).map(|stray| stray.label);
+        let mut counts: BTreeMap<Rc<str>, usize> = BTreeMap::new();
+        let entries = batch.entries.extract_if(.., |entry| marks.contains(&*entry.label)).map(|entry| entry.label);
+        let strays = batch.strays.extract_if(.., |stray| marks.contains(&*stray.label)).map(|stray| stray.label);
         for mark in entries.chain(strays) {
             *counts.entry(mark).or_default() += 1;
         }

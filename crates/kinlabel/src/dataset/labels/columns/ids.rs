@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::header::{is_image_name, is_number};
@@ -71,9 +72,8 @@ impl IdColumns {
         self.columns[self.columns.len() - 1]
     }
 
-    /// The id in a row.
-    pub fn of<'a>(&self, row: &'a Row) -> Cow<'a, str> {
-        path_in(row, &self.columns)
+    pub fn in_each_row<'a>(&self, grid: &Grid<'a>) -> Vec<Cow<'a, str>> {
+        grid.data.par_iter().map(|row| path_in(row, &self.columns)).collect()
     }
 
     pub fn describe(&self, grid: &Grid) -> String {
@@ -140,7 +140,7 @@ fn path_in<'a>(row: &'a Row, columns: &[usize]) -> Cow<'a, str> {
     match columns {
         [only] => cell(only).into(),
         [.., name] if cell(name).is_empty() => "".into(),
-        _ => columns.iter().map(cell).filter(|part| !part.is_empty()).join("/").into(),
+        _ => columns.iter().map(cell).filter(|part| !part.is_empty()).collect_vec().join("/").into(),
     }
 }
 

@@ -12,9 +12,12 @@ const HASH_SEPARATORS: [&str; 2] = ["-", "__"];
 
 /// The path in an address, without its query. Any other id is returned as it is.
 pub(super) fn without_query(id: &str) -> &str {
+    if !id.contains('?') {
+        return id;
+    }
     match id.split_once(LOCAL_FILE_QUERY) {
         Some((_, path)) => path,
-        None if id.contains("://") => id.split(['?', '#']).next().unwrap_or(id),
+        None if id.contains("://") => id.split('?').next().unwrap_or(id),
         None => id,
     }
 }
@@ -37,6 +40,7 @@ pub(super) fn upload_name(path: &str) -> Option<&str> {
 
 /// The name that an item's file gets on upload, before the hash: spaces become `_`, and most punctuation goes.
 pub(super) fn name_on_upload(id: &str) -> String {
-    let name = id.rsplit('/').next().unwrap_or(id).trim().replace(' ', "_");
-    name.chars().filter(|letter| letter.is_alphanumeric() || "-_.".contains(*letter)).collect()
+    let mut name = id.rsplit('/').next().unwrap_or(id).trim().replace(' ', "_");
+    name.retain(|letter| letter.is_alphanumeric() || matches!(letter, '-' | '_' | '.'));
+    name
 }

@@ -1,11 +1,16 @@
 //! Compares ids without the differences that typing and spreadsheets introduce.
 //!
-//! Folders may be missing from the start of what was typed or of the item's id, but not of both.
+//! Folders may be missing from the start of what was typed or of the item's id, but not of both. With a million items
+//! the time goes on waiting for memory, so the index holds no text, and is asked only for depths that it has.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
-use foldhash::fast::FixedState;
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt, HashSet};
+use itertools::Itertools;
+use memchr::{memchr_iter, memrchr, memrchr_iter};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::dataset::folder::is_image_extension;
@@ -13,65 +18,76 @@ use crate::dataset::folder::is_image_extension;
 /// The most matches that are listed. A name such as `1.jpg` can match an item in each of many folders.
 const MOST_MATCHES: usize = 100;
 
+/// Stands for a text. Among 128 bits, two texts do not agree by chance.
+type Fingerprint = [u64; 2];
+/// Stands for an image's extension, of which there are few. It is 0 for none.
+type Extension = u32;
+
+fn fingerprint(text: &str) -> Fingerprint {
+    [1, 2].map(|seed| FixedState::with_seed(seed).hash_one(text))
+}
+
 /// One spelling for slashes, accents and a leading `./`.
-pub(super) fn tidy(id: &str) -> String {
-    let mut tidied = String::with_capacity(id.len());
-    for part in id.trim().split(['/', '\\']).filter(|part| !["", "."].contains(part)) {
-        if !tidied.is_empty() {
-            tidied.push('/');
-        }
-        tidied.push_str(part);
+pub(super) fn tidy(id: &str) -> Cow<'_, str> {
+    let id = id.trim().trim_start_matches(['/', '\\']);
+    let id: Cow<str> = if id.contains('\\') { id.replace('\\', "/").into() } else { id.into() };
+    let is_a_name = |part: &[u8]| !matches!(part, b"" | b".");
+    if id.is_ascii() && id.as_bytes().split(|&byte| byte == b'/').all(is_a_name) {
+        return id;
     }
-    if tidied.is_ascii() { tidied } else { tidied.nfc().collect() }
+    id.split('/').filter(|part| is_a_name(part.as_bytes())).join("/").nfc().collect()
 }
 
 /// A tidy id in lower case, with a numbered file's name as a plain number.
 struct LooseId {
-    text: String,
-    /// Where an image's extension starts in `text`, or else its length.
-    path_end: usize,
+    /// The folders and the file's name, without the extension.
+    path: String,
+    extension: Extension,
 }
 
 impl LooseId {
     fn new(tidied: &str) -> Self {
-        let mut text = tidied.to_lowercase();
-        let dot = text.rfind('.').filter(|&dot| is_image_extension(&text[dot + 1..]));
-        let mut path_end = dot.unwrap_or(text.len());
-        let name_start = text[..path_end].rfind('/').map_or(0, |slash| slash + 1);
-        if let Some(number) = whole_number(&text[name_start..path_end]) {
-            let digits = number.to_string();
-            text.replace_range(name_start..path_end, &digits);
-            path_end = name_start + digits.len();
+        let mut path = tidied.to_lowercase();
+        let mut extension = 0;
+        if let Some(dot) = memrchr(b'.', path.as_bytes()).filter(|&dot| is_image_extension(&path[dot + 1..])) {
+            let spelling = match &path[dot + 1..] {
+                "jpeg" => "jpg",
+                "tiff" => "tif",
+                other => other,
+            };
+            extension = spelling.bytes().fold(0, |code, letter| code << u8::BITS | Extension::from(letter));
+            path.truncate(dot);
         }
-        Self { text, path_end }
-    }
-
-    /// The folders and the file's name, without the extension.
-    fn path(&self) -> &str {
-        &self.text[..self.path_end]
-    }
-
-    fn extension(&self) -> &str {
-        match &self.text[self.path_end..] {
-            ".jpeg" => ".jpg",
-            ".tiff" => ".tif",
-            other => other,
+        let name_start = memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1);
+        if let Some(number) = whole_number(&path[name_start..]) {
+            path.replace_range(name_start.., &number.to_string());
         }
+        Self { path, extension }
     }
 
-    /// A missing extension agrees with any.
-    fn agrees_in_extension(&self, other: &Self) -> bool {
-        self.extension().is_empty() || other.extension().is_empty() || self.extension() == other.extension()
+    /// The number of its folders.
+    fn depth(&self) -> usize {
+        memchr_iter(b'/', self.path.as_bytes()).count()
     }
 
     /// The path without its first folder, then without its second too, and so on.
     fn shorter_paths(&self) -> impl Iterator<Item = &str> {
-        self.path().match_indices('/').map(|(slash, _)| &self.path()[slash + 1..])
+        memchr_iter(b'/', self.path.as_bytes()).map(|slash| &self.path[slash + 1..])
+    }
+
+    /// The folder that the file lies in.
+    fn folder(&self) -> Option<&str> {
+        let mut slashes = memrchr_iter(b'/', self.path.as_bytes());
+        let end = slashes.next()?;
+        Some(&self.path[slashes.next().map_or(0, |slash| slash + 1)..end])
     }
 }
 
 /// The number that a name stands for. A spreadsheet turns 007 into 7, and pandas turns 7 into 7.0.
 fn whole_number(name: &str) -> Option<u128> {
+    if !name.starts_with(|first: char| first.is_ascii_digit()) {
+        return None;
+    }
     let digits = match name.split_once(['.', ',']) {
         Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole,
         _ => name,
@@ -86,71 +102,87 @@ pub(super) struct Found {
     pub dropped: usize,
 }
 
-/// Numbers by the hash of a path. With a million items, a list for each path would take most of the time.
-#[derive(Default)]
+/// One id that has some path.
+#[derive(Clone, Copy)]
+struct Member {
+    number: u32,
+    extension: Extension,
+    /// The place in [`PathIndex::others`] of the next with that path.
+    next: Option<u32>,
+}
+
+/// Ids by a path of theirs.
 struct PathIndex {
-    first: HashMap<u64, usize>,
-    /// A number, and the place in this list of the next with the same hash.
-    chain: Vec<(usize, Option<usize>)>,
+    first: HashMap<Fingerprint, Member>,
+    others: Vec<Member>,
 }
 
 impl PathIndex {
-    /// The paths come with their numbers in falling order, so that each chain rises.
-    fn new<'a>(paths: impl Iterator<Item = (usize, &'a str)>) -> Self {
-        let mut index = Self { first: HashMap::with_capacity(paths.size_hint().0), chain: Vec::new() };
-        for (number, path) in paths {
-            let next = index.first.insert(FixedState::default().hash_one(path), index.chain.len());
-            index.chain.push((number, next));
+    fn new(paths: Vec<(Fingerprint, Member)>) -> Self {
+        let mut index = Self { first: HashMap::with_capacity(paths.len()), others: Vec::new() };
+        // Backwards, so that each path lists its ids in order.
+        for (path, member) in paths.into_iter().rev() {
+            let put_before = |first: &mut Member| {
+                index.others.push(*first);
+                *first = Member { next: Some(index.others.len() as u32 - 1), ..member };
+            };
+            index.first.entry(path).and_modify(put_before).or_insert(member);
         }
         index
     }
 
-    /// The numbers of this path, and of any other with the same hash.
-    fn get(&self, path: &str) -> impl Iterator<Item = usize> {
-        let first = self.first.get(&FixedState::default().hash_one(path)).copied();
-        std::iter::successors(first, |&place| self.chain[place].1).map(|place| self.chain[place].0)
+    /// Adds the ids with this path whose extensions agree. A missing extension agrees with any.
+    fn find(&self, path: &str, extension: Extension, numbers: &mut Vec<usize>) {
+        let first = self.first.get(&fingerprint(path));
+        let members = std::iter::successors(first, |member| Some(&self.others[member.next? as usize]));
+        let agrees = |member: &&Member| member.extension == extension || member.extension == 0 || extension == 0;
+        numbers.extend(members.take(MOST_MATCHES).filter(agrees).map(|member| member.number as usize));
     }
 }
 
 /// Some ids, which it knows by their numbers.
+///
+/// It is built on one thread. Others may be waiting for it, and work that this one took over from them would wait too.
 pub(super) struct LooseIndex {
     ids: Vec<LooseId>,
+    /// The depths that occur, in order.
+    depths: Vec<usize>,
     whole: PathIndex,
-    shortened: PathIndex,
-    /// The name of every folder, at any depth.
-    folders: HashSet<String>,
+    /// These two are built when they are first needed.
+    shortened: OnceLock<PathIndex>,
+    folders: OnceLock<HashSet<String>>,
 }
 
 impl LooseIndex {
-    /// Builds on one thread. The others wait for it, and work that this one took over from them would wait too.
     pub fn new<S: AsRef<str>>(ids: impl Iterator<Item = S>) -> Self {
-        let ids: Vec<LooseId> = ids.map(|id| LooseId::new(&tidy(id.as_ref()))).collect();
-        let numbered = || ids.iter().enumerate().rev();
-        let whole = PathIndex::new(numbered().map(|(number, id)| (number, id.path())));
-        let shorter = numbered().flat_map(|(number, id)| id.shorter_paths().map(move |path| (number, path)));
-        let shortened = PathIndex::new(shorter);
-        let folders: HashSet<&str> = ids.iter().flat_map(|id| id.path().rsplit('/').skip(1)).collect();
-        let folders = folders.into_iter().map(String::from).collect();
-        Self { ids, whole, shortened, folders }
+        let ids = ids.map(|id| LooseId::new(&tidy(id.as_ref()))).collect_vec();
+        let depths = ids.iter().map(LooseId::depth).dedup().sorted().dedup().collect();
+        let whole = PathIndex::new(members(&ids).map(|(id, member)| (fingerprint(&id.path), member)).collect());
+        Self { ids, depths, whole, shortened: OnceLock::new(), folders: OnceLock::new() }
     }
 
     /// The ids that end with `tidied`, or else those that equal the longest possible end of it.
     pub fn find(&self, tidied: &str) -> Found {
         let typed = LooseId::new(tidied);
-        let path = typed.path();
-        let ends_so = |&number: &usize| self.ids[number].shorter_paths().any(|shorter| shorter == path);
-        let longer = self.shortened.get(path).filter(ends_so);
-        let numbers = self.agreeing(self.with_path(path).chain(longer), &typed);
+        let depth = typed.depth();
+        let mut numbers = Vec::new();
+        if self.depths.contains(&depth) {
+            self.whole.find(&typed.path, typed.extension, &mut numbers);
+        }
+        if self.depths.last() > Some(&depth) {
+            self.shortened().find(&typed.path, typed.extension, &mut numbers);
+        }
         if !numbers.is_empty() {
             return Found { numbers, dropped: 0 };
         }
 
-        for ((dropped, rest), folder) in (1..).zip(typed.shorter_paths()).zip(path.split('/')) {
+        let shorter = (1..).zip(typed.shorter_paths());
+        for (dropped, rest) in shorter.filter(|(dropped, _)| self.depths.contains(&(depth - dropped))) {
             // `tulip/1.jpg` does not mean a bare `1.jpg` when there is a folder `tulip`.
-            if !rest.contains('/') && self.folders.contains(folder) {
+            if dropped == depth && typed.folder().is_some_and(|folder| self.folders().contains(folder)) {
                 break;
             }
-            let numbers = self.agreeing(self.with_path(rest), &typed);
+            self.whole.find(rest, typed.extension, &mut numbers);
             if !numbers.is_empty() {
                 return Found { numbers, dropped };
             }
@@ -158,11 +190,23 @@ impl LooseIndex {
         Found::default()
     }
 
-    fn with_path(&self, path: &str) -> impl Iterator<Item = usize> {
-        self.whole.get(path).filter(move |&number| self.ids[number].path() == path)
+    fn shortened(&self) -> &PathIndex {
+        self.shortened.get_or_init(|| {
+            let mut paths = Vec::new();
+            for (id, member) in members(&self.ids) {
+                paths.extend(id.shorter_paths().map(|path| (fingerprint(path), member)));
+            }
+            PathIndex::new(paths)
+        })
     }
 
-    fn agreeing(&self, numbers: impl Iterator<Item = usize>, typed: &LooseId) -> Vec<usize> {
-        numbers.take(MOST_MATCHES).filter(|&number| self.ids[number].agrees_in_extension(typed)).collect()
+    /// The name of every folder, at any depth.
+    fn folders(&self) -> &HashSet<String> {
+        let folders = self.ids.iter().flat_map(|id| id.path.rsplit('/').skip(1));
+        self.folders.get_or_init(|| folders.unique().map(String::from).collect())
     }
+}
+
+fn members(ids: &[LooseId]) -> impl Iterator<Item = (&LooseId, Member)> {
+    ids.iter().zip(0..).map(|(id, number)| (id, Member { number, extension: id.extension, next: None }))
 }

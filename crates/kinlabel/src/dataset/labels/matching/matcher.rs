@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use memchr::memchr_iter;
 use rayon::prelude::*;
 
 use super::address;
@@ -36,29 +37,25 @@ impl Match {
 
 /// Finds items by their ids.
 pub struct Matcher<'a> {
-    /// Each item's id in order, and then the aliases.
-    names: Vec<Name<'a>>,
+    ids: &'a [String],
+    /// Further paths by which links reach an item. The loose indexes number them after the ids.
+    aliases: &'a [(String, usize)],
     root: Root,
     exact: HashMap<&'a str, usize>,
-    /// These two are built when they are first needed, which with exact ids is never.
+    /// The length of the longest key of `exact`. Most whole paths are longer, and are spared a search.
+    longest: usize,
+    /// These two are built when they are first needed.
     loose: OnceLock<LooseIndex>,
     uploads: OnceLock<LooseIndex>,
-}
-
-/// An item's id, or a further path by which a link reaches it.
-struct Name<'a> {
-    text: &'a str,
-    item: usize,
 }
 
 impl<'a> Matcher<'a> {
     /// Each of the `aliases` is a further id with the number of its item.
     pub fn new(ids: &'a [String], aliases: &'a [(String, usize)]) -> Self {
-        let own = ids.iter().enumerate().map(|(item, id)| Name { text: id, item });
-        let aliases = aliases.iter().map(|(alias, item)| Name { text: alias, item: *item });
-        let names = own.chain(aliases).collect_vec();
-        let exact = names.iter().map(|name| (name.text, name.item)).collect();
-        Self { names, root: Root::new(None), exact, loose: OnceLock::new(), uploads: OnceLock::new() }
+        let names = || ids.iter().zip(0..).chain(aliases.iter().map(|(alias, item)| (alias, *item)));
+        let exact = names().map(|(name, item)| (name.as_str(), item)).collect();
+        let longest = names().map(|(name, _)| name.len()).max().unwrap_or(0);
+        Self { ids, aliases, root: Root::new(None), exact, longest, loose: OnceLock::new(), uploads: OnceLock::new() }
     }
 
     /// A matcher that also knows the folder that the items lie in.
@@ -70,12 +67,12 @@ impl<'a> Matcher<'a> {
 
     /// An item's own id.
     pub fn id(&self, item: usize) -> &str {
-        self.names[item].text
+        &self.ids[item]
     }
 
     /// Whether `typed` is an id to the letter.
     pub fn is_exact(&self, typed: &str) -> bool {
-        self.exact.contains_key(typed)
+        self.exactly(typed).is_some()
     }
 
     /// The one item that `typed` names.
@@ -109,7 +106,7 @@ impl<'a> Matcher<'a> {
 
     /// What one id names, taken on its own.
     pub fn find(&self, typed: &str) -> Match {
-        if let Some(&item) = self.exact.get(typed) {
+        if let Some(item) = self.exactly(typed) {
             return Match::Item(item);
         }
         if typed.is_empty() {
@@ -125,7 +122,7 @@ impl<'a> Matcher<'a> {
             && let Some(name) = address::upload_name(decoded.as_deref().unwrap_or(path))
         {
             let uploaded = |id: &str| address::name_on_upload(&tidy(id));
-            let index = self.uploads.get_or_init(|| LooseIndex::new(self.names.iter().map(|own| uploaded(own.text))));
+            let index = self.uploads.get_or_init(|| LooseIndex::new(self.names().map(uploaded)));
             found = self.choose(&index.find(&uploaded(name)).numbers, name);
         }
         found
@@ -134,13 +131,13 @@ impl<'a> Matcher<'a> {
     fn find_path(&self, path: &str) -> Match {
         let tidied = tidy(path);
         if tidied != path
-            && let Some(&item) = self.exact.get(tidied.as_str())
+            && let Some(item) = self.exactly(&tidied)
         {
             return Match::Item(item);
         }
-        let index = self.loose.get_or_init(|| LooseIndex::new(self.names.iter().map(|name| name.text)));
+        let index = self.loose.get_or_init(|| LooseIndex::new(self.names()));
         let Found { numbers, dropped } = index.find(&tidied);
-        let Some((slash, _)) = tidied.match_indices('/').take(dropped).last() else {
+        let Some(slash) = memchr_iter(b'/', tidied.as_bytes()).take(dropped).last() else {
             return self.choose(&numbers, &tidied);
         };
         let start = if path.starts_with(['/', '\\']) { "/" } else { "" };
@@ -152,14 +149,34 @@ impl<'a> Matcher<'a> {
 
     /// Among several loose matches, one that is spelled as `tidied` is the one meant.
     fn choose(&self, numbers: &[usize], tidied: &str) -> Match {
-        let names = numbers.iter().map(|&number| &self.names[number]);
-        match names.clone().map(|name| name.item).all_equal_value() {
+        let items = numbers.iter().map(|&number| self.name(number).1);
+        match items.clone().all_equal_value() {
             Ok(item) => Match::Item(item),
             Err(_) if numbers.is_empty() => Match::Nothing,
-            Err(_) => match names.clone().find(|name| tidy(name.text) == tidied) {
-                Some(name) => Match::Item(name.item),
-                None => Match::Several(names.map(|name| name.item).unique().collect()),
+            Err(_) => match numbers.iter().map(|&number| self.name(number)).find(|(name, _)| tidy(name) == tidied) {
+                Some((_, item)) => Match::Item(item),
+                None => Match::Several(items.unique().collect()),
             },
+        }
+    }
+
+    fn exactly(&self, typed: &str) -> Option<usize> {
+        if typed.len() > self.longest { None } else { self.exact.get(typed).copied() }
+    }
+
+    /// The ids, and then the aliases.
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.ids.iter().chain(self.aliases.iter().map(|(alias, _)| alias)).map(String::as_str)
+    }
+
+    /// One of the [names](Self::names), with its item.
+    fn name(&self, number: usize) -> (&String, usize) {
+        match self.ids.get(number) {
+            Some(id) => (id, number),
+            None => {
+                let (alias, item) = &self.aliases[number - self.ids.len()];
+                (alias, *item)
+            }
         }
     }
 }
