@@ -90,7 +90,23 @@ pub const LESS_USUAL_LABELS: Names = Names {
 pub const TAXONOMY: Names =
     Names { comparison: Comparison::Normalized, names: &["kingdom", "phylum", "genus", "scientificname"] };
 pub const TAXONOMIC_CLASS: &str = "class";
-/// Columns that are not the labels: remarks, times, and those that kinlabel, Label Studio and Timelapse add.
+pub const GENUS: &str = "genus";
+pub const SPECIES: &str = "species";
+/// Columns that people add beside the labels, to correct some of them.
+pub const CORRECTIONS: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &[
+        "corrected",
+        "correction",
+        "correctedlabel",
+        "correctlabel",
+        "newlabel",
+        "reviewedlabel",
+        "revisedlabel",
+        "finallabel",
+    ],
+};
+/// Columns that are not the labels: remarks, times, places, splits, and those that kinlabel, Label Studio and Timelapse add.
 pub const BOOKKEEPING: Names = Names {
     comparison: Comparison::Normalized,
     names: &[
@@ -102,6 +118,10 @@ pub const BOOKKEEPING: Names = Names {
         "date",
         "time",
         "timestamp",
+        "site",
+        "camera",
+        "split",
+        "fold",
         "chosenby",
         "annotationid",
         "annotator",
@@ -147,7 +167,19 @@ const TIME_WORDS: Names =
 /// The labels of a features file, as scikit-learn and its users name them.
 const FEATURE_LABELS: Names = Names {
     comparison: Comparison::Normalized,
-    names: &["targets", "labelid", "labelidx", "labelindex", "classid", "classidx", "classindex", "categoryid"],
+    names: &[
+        "targets",
+        "labelid",
+        "labelidx",
+        "labelindex",
+        "classid",
+        "classidx",
+        "classindex",
+        "categoryid",
+        "fold",
+        "kfold",
+        "split",
+    ],
 };
 /// Columns of row numbers.
 pub const ROW_NUMBERS: Names = Names {
@@ -166,7 +198,7 @@ pub const NO_LABEL: Names = Names {
     comparison: Comparison::Exact,
     names: &[
         "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL", "\\N", "#N/A", "#NA", "#NV", "#N/D",
-        "#N/B", "-1", "-1.0", "-", "--", "\u{2013}", "\u{2014}", "?", "??", "???",
+        "#N/B", "n.a.", "NaT", "(blank)", ".", "-1", "-1.0", "-", "--", "\u{2013}", "\u{2014}", "?", "??", "???",
     ],
 };
 /// The same in words, in a cell or as a folder's name.
@@ -176,11 +208,43 @@ pub const NO_LABEL_WORDS: Names = Names {
 };
 /// The first of a pair is a class if the second is the only other one.
 pub const OPPOSITES: [[&str; 2]; 3] = [["-1", "1"], ["-1", "+1"], ["-", "+"]];
-/// Columns that say who gave a label, beside those whose headings end with [`STATUS`].
-pub const METHODS: Names = Names { comparison: Comparison::Normalized, names: &["classificationmethod"] };
-/// The statuses of rows whose label is a guess.
-pub const GUESSED_STATUSES: Names =
-    Names { comparison: Comparison::AnyCase, names: &[PREDICTED, "unsure", "dubious", "machine"] };
+/// The last word in the heading of a column that may say where a label came from.
+pub const STATUS_HEADINGS: Names = Names {
+    comparison: Comparison::AnyCase,
+    names: &[STATUS, "state", "source", "origin", "method", "by", "annotator"],
+};
+/// The last word in the heading of a column that is true for the labels that a person has confirmed.
+pub const TICK_BOXES: Names = Names { comparison: Comparison::AnyCase, names: &["verified", "validated", "confirmed"] };
+/// Words in the heading of a column of a model's answers.
+pub const GUESSED_LABELS: Names =
+    Names { comparison: Comparison::AnyCase, names: &["pred", PREDICTED, "prediction", "predictions", "guess"] };
+/// The statuses of kinlabel's own guesses.
+pub const OUR_GUESSES: Names = Names { comparison: Comparison::AnyCase, names: &[PREDICTED, "unsure"] };
+/// The statuses of rows whose label is a guess, or has been turned down.
+pub const GUESSED_STATUSES: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &[
+        PREDICTED,
+        "prediction",
+        "unsure",
+        "dubious",
+        "machine",
+        "model",
+        "ai",
+        "auto",
+        "automatic",
+        "computervision",
+        "suggested",
+        "proposed",
+        "pseudo",
+        "pending",
+        "unverified",
+        "unconfirmed",
+        "unvalidated",
+        "unreviewed",
+        "rejected",
+    ],
+};
 /// The statuses of rows whose label a person gave or confirmed.
 pub const CONFIRMED_STATUSES: Names = Names {
     comparison: Comparison::AnyCase,
@@ -205,10 +269,24 @@ pub const PREDICTED: &str = "predicted";
 pub const UNLABELLED_FOLDERS: Names =
     Names { comparison: Comparison::Normalized, names: &["tolabel", "unsorted", "tosort", "unclassified", "todo"] };
 /// Words in the names of folders that hold one part of a data set.
-pub const SPLITS: Names = Names {
+const SPLITS: Names = Names {
     comparison: Comparison::AnyCase,
-    names: &["train", "training", "val", "valid", "validation", "dev", "eval", "test", "testing", "pred"],
+    names: &[
+        "train",
+        "training",
+        "val",
+        "valid",
+        "validation",
+        "dev",
+        "eval",
+        "evaluation",
+        "holdout",
+        "test",
+        "testing",
+        "pred",
+    ],
 };
+pub const IMAGES: &str = "images";
 /// Folders whose names say only that they hold pictures.
 pub const PICTURE_FOLDERS: Names = Names {
     comparison: Comparison::Normalized,
@@ -306,8 +384,13 @@ pub fn is_of_embedding(name: &str) -> bool {
     words(name).any(|word| EMBEDDING_WORDS.contains(word))
 }
 
+/// The word in a folder's name that says which part of a data set it holds, as in `train`, `seg_test` or `val2017`.
+pub fn split_word(folder: &str) -> Option<String> {
+    words(folder).find(|word| SPLITS.contains(word)).map(|word| word.to_lowercase().replace("ing", ""))
+}
+
 /// The runs of letters in a name. A capital after a small letter starts a new one.
-fn words(name: &str) -> impl Iterator<Item = &str> {
+pub fn words(name: &str) -> impl Iterator<Item = &str> {
     let runs = name.split(|letter: char| !letter.is_alphabetic());
     let humps =
         runs.flat_map(|run| run.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));

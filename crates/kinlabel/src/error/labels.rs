@@ -78,7 +78,10 @@ impl LabelError {
                 describe_columns(columns),
                 spell.option(if *content == "ids" { "id-column" } else { "label-column" }),
             ),
-            Self::InSheet { sheet, error } => format!("in the sheet {sheet:?}, {}", error.message(spell)),
+            Self::InSheet { sheet, error } => format!(
+                "in the sheet {sheet:?}, {}. A sheet without a column of that name is then passed over",
+                error.message(spell)
+            ),
             Self::MissingColumn { name, columns } => {
                 format!("there is no column {name:?}. The columns are {}", describe_columns(columns))
             }

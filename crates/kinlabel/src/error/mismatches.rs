@@ -53,6 +53,7 @@ impl Mismatches {
 
     pub(super) fn message(&self, spell: &dyn Spelling) -> String {
         let missing = spell.option("ignore-missing");
+        let column = format!("another {}", spell.option("id-column"));
         let conflicts = spell.option("ignore-conflicts");
         let fits = |(id, items): &(Mention, Vec<String>)| format!("{} could be {}", id.describe(), items.join(" or "));
         let has = |one: &Conflict| {
@@ -63,14 +64,16 @@ impl Mismatches {
                 "Ids that match no item",
                 self.unmatched.iter().map(Mention::describe),
                 format!(
-                    "The items have ids such as {:?}. Correct them, or pass over them with {missing}",
+                    "The items have ids such as {:?}. Correct them, pass over them with {missing}, or choose {column}",
                     self.example
                 ),
             ),
             paragraph(
                 "Ids that have an item's name but lie in another folder",
                 self.elsewhere.iter().map(Mention::describe),
-                format!("Pass over them with {missing}. If they are the same files, take that folder out of the ids"),
+                format!(
+                    "Pass over them with {missing}. If they are the same files, take that folder out of the ids, or choose {column}"
+                ),
             ),
             paragraph(
                 "Ids that fit several items",

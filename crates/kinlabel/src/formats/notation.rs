@@ -13,8 +13,13 @@ const GROUPING_ONLY: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '
 const GROUP_DIGITS: usize = 3;
 /// The cells from which a table's decimal mark is judged.
 const CELLS_OF_EVIDENCE: usize = 4096;
-/// How a list starts in JSON and Python, and as NumPy and PyTorch print one.
-const LIST_OPENINGS: [&str; 3] = ["[", "array([", "tensor(["];
+/// How a list starts in JSON, Python, R and PostgreSQL, and as NumPy and PyTorch print one.
+const LIST_OPENINGS: [&str; 6] = ["[", "(", "c(", "{", "array([", "tensor(["];
+const LIST_ENDS: [char; 3] = [']', ')', '}'];
+/// What stands between the numbers of a list, beside spaces.
+const LIST_MARKS: [char; 7] = [',', ';', '|', '[', ']', '(', ')'];
+/// A list without brackets has at least this many numbers. Fewer may be one number with its thousands marked.
+const SHORTEST_BARE_LIST: usize = 6;
 /// What NumPy and PyTorch print in place of the middle of a long list.
 const ELLIPSIS: &str = "...";
 
@@ -133,7 +138,10 @@ pub fn list_length(cell: &str) -> Option<usize> {
 /// If the cell holds anything else, or a list that has not `length` finite numbers.
 pub fn parse_list(cell: &str, length: usize, values: &mut Vec<f32>) -> Result<()> {
     let words = list_words(cell).ok_or_else(|| invalid!("there is no list of numbers; correct or remove that row"))?;
-    require!(cell.contains(']'), "the list is cut short; save the features as .npy or Parquet");
+    require!(
+        opened(cell).is_none() || cell.contains(LIST_ENDS),
+        "the list is cut short; save the features as .npy or Parquet"
+    );
     let start = values.len();
     for word in words {
         require!(
@@ -150,11 +158,27 @@ pub fn parse_list(cell: &str, length: usize, values: &mut Vec<f32>) -> Result<()
 }
 
 fn list_words(cell: &str) -> Option<impl Iterator<Item = &str>> {
-    let opened = LIST_OPENINGS.iter().find_map(|opening| cell.strip_prefix(opening))?;
-    let inside = opened.rsplit_once(']').map_or(opened, |(inside, _)| inside);
-    let words = inside.split(|mark: char| mark.is_ascii_whitespace() || matches!(mark, ',' | '[' | ']' | '(' | ')'));
+    let inside = match opened(cell) {
+        // `array([1, 2], dtype=float32)` has more after its list.
+        Some(rest) => rest.rsplit_once(']').or_else(|| rest.rsplit_once(LIST_ENDS)).map_or(rest, |(inside, _)| inside),
+        None if has_decimal_commas(cell) => return None,
+        None => cell,
+    };
+    let words = inside.split(|mark: char| mark.is_ascii_whitespace() || LIST_MARKS.contains(&mark));
     // A list of NumPy's scalars prints as `[np.float32(0.5), ...]`.
-    Some(words.filter(|word| !word.is_empty() && !word.starts_with("np.")))
+    let words = words.filter(|word| !word.is_empty() && !word.starts_with("np."));
+    let numbers = words.clone().take(SHORTEST_BARE_LIST).filter(|word| word.parse::<f32>().is_ok());
+    (opened(cell).is_some() || numbers.count() == SHORTEST_BARE_LIST).then_some(words)
+}
+
+/// Whether a cell is such as `0,1 0,2` or `0,1;0,2`, in which the commas do not part the numbers.
+fn has_decimal_commas(cell: &str) -> bool {
+    cell.split_once([' ', ';', '|']).is_some_and(|(first, _)| first.trim_end_matches(',').contains(','))
+}
+
+/// What follows the opening of a list.
+fn opened(cell: &str) -> Option<&str> {
+    LIST_OPENINGS.iter().find_map(|opening| cell.strip_prefix(opening))
 }
 
 #[cfg(test)]

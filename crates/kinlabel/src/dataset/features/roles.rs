@@ -90,8 +90,13 @@ impl ColumnProfile {
     }
 
     fn id_evidence(&self, position: usize) -> Option<IdEvidence> {
-        if matches!(self.content, Content::List(_)) || names::is_of_labels(&self.name) {
+        if matches!(self.content, Content::List(_)) {
             return None;
+        }
+        if names::is_of_labels(&self.name) {
+            // Classes repeat. To ImageJ and scikit-image, a label is the name or the number of one object.
+            let names_each_row = self.counts_rows || (self.is_distinct && self.content == Content::Text);
+            return names_each_row.then_some(IdEvidence::NamedAsAnIdOfSomething);
         }
         let is_named = names::is_of_ids(&self.name);
         let is_distinct_text = self.is_distinct && self.content == Content::Text && !names::is_of_times(&self.name);
@@ -188,6 +193,17 @@ fn choose_features(columns: &[ColumnProfile], id: Option<usize>) -> Result<Vec<u
     };
     let lists = (0..columns.len()).filter_map(as_candidate).collect_vec();
     if lists.is_empty() {
+        // Without the embedding, the numbers beside it would pass for the features.
+        let is_unread =
+            |column: &&ColumnProfile| column.content == Content::Text && names::FEATURES.contains(&column.name);
+        if let Some(column) =
+            columns.iter().find(is_unread).filter(|column| column.is_distinct && numbers.len() < SHORTEST_EMBEDDING)
+        {
+            return Err(invalid!(
+                "the column {:?} holds no lists of numbers; write each as [0.1, 0.2], or remove it",
+                column.name
+            ));
+        }
         require!(!numbers.is_empty(), "the table has no column of numbers; give a row of features for each item");
         return Ok(numbers);
     }
@@ -208,7 +224,12 @@ fn stem(name: &str) -> Option<&str> {
 fn numbered_embedding(columns: &[ColumnProfile], numbers: &[usize]) -> Option<Vec<usize>> {
     let lengths = numbers.iter().filter_map(|&at| stem(&columns[at].name)).counts();
     let series = |is_wanted: &dyn Fn(&str, usize) -> bool| {
-        let is_member = |at: &usize| stem(&columns[*at].name).is_some_and(|stem| is_wanted(stem, lengths[stem]));
+        let is_member = |at: &usize| {
+            // R and pandas number repeated headings from the second: `emb`, `emb.1`, `emb.2`.
+            let as_first = format!("{}.", columns[*at].name);
+            let stem = stem(&columns[*at].name).unwrap_or(&as_first);
+            lengths.get(stem).is_some_and(|&length| is_wanted(stem, length))
+        };
         numbers.iter().copied().filter(is_member).collect_vec()
     };
     let named = series(&|stem, length| length > 1 && names::is_of_embedding(stem));

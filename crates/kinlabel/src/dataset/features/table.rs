@@ -19,6 +19,10 @@ use crate::understood::counted;
 
 /// A row that counts 0, 1, 2... this far is a header, with no further evidence.
 const CONVINCING_COUNT: usize = 4;
+/// So many numbers in a row are in order by chance once in two million times.
+const CONVINCING_AXIS: usize = 10;
+/// What NumPy's `savetxt` puts before a header.
+const COMMENT: &str = "# ";
 /// How far a total may be from its column's sum, as a part of the sum of magnitudes. Cells are often rounded.
 const TOTAL_TOLERANCE: f64 = 1e-3;
 
@@ -126,6 +130,9 @@ fn is_numbered_header(row: &Row, rows: &[Row]) -> bool {
     let numbers = row.trimmed_cells().filter(|cell| is_number(cell)).collect_vec();
     let counts_from = |first: usize| numbers.iter().zip(first..).all(|(cell, count)| *cell == count.to_string());
     let counts = counts_from(0) || counts_from(1);
+    if is_first_full_row && is_axis(row) && 2 * rows.iter().filter(|other| is_axis(other)).count() < rows.len() {
+        return true;
+    }
     if !is_first_full_row || !counts {
         return false;
     }
@@ -135,6 +142,12 @@ fn is_numbered_header(row: &Row, rows: &[Row]) -> bool {
         return true;
     }
     numbers.len() > 1 && rows.iter().any(holds_a_fraction)
+}
+
+/// Whether a row's numbers only rise or only fall, as the wavelengths above spectra do.
+fn is_axis(row: &Row) -> bool {
+    let numbers = row.trimmed_cells().filter_map(|cell| cell.replace(',', ".").parse::<f64>().ok()).collect_vec();
+    numbers.len() >= CONVINCING_AXIS && (numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b))
 }
 
 fn holds_a_fraction(row: &Row) -> bool {
@@ -174,7 +187,7 @@ fn content<'a>(cells: impl ExactSizeIterator<Item = &'a str> + Clone) -> Content
 /// The heading of a column. A header with fewer than `width` cells lacks the first ones.
 fn heading(header: &Row, column: usize, width: usize) -> &str {
     let missing = width.saturating_sub(header.cells.len());
-    if column < missing { "" } else { header.cell(column - missing) }
+    if column < missing { "" } else { header.cell(column - missing).trim_start_matches(COMMENT) }
 }
 
 impl<'a> Layout<'a> {

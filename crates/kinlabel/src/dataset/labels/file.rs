@@ -74,14 +74,23 @@ impl FileReader<'_> {
     fn read_single_column(&self, path: &Path, sheet: &Sheet, batch: &mut Batch) -> Result<()> {
         let has_heading = names::LABELS.contains(sheet.rows[0].cell(0));
         let data = if has_heading { &sheet.rows[1..] } else { &sheet.rows };
-        let labels = data.iter().map(|row| row.cell(0).to_string()).collect_vec();
         // Labels repeat, so a column without repeats is more likely to hold ids.
-        if labels.iter().all_unique() {
+        if data.iter().map(|row| row.cell(0)).all_unique() {
             return Err(LabelError::OneColumn.into());
+        }
+        // An empty line is an item without a label if that gives each item a line.
+        let first_line = if has_heading { sheet.rows[0].line + 1 } else { 1 };
+        let has_gaps = data.last().is_some_and(|last| last.line + 1 == first_line + self.items.len() as u64);
+        let mut labels = vec![String::new(); if has_gaps { self.items.len() } else { data.len() }];
+        let mut lines = vec![0; labels.len()];
+        for (index, row) in data.iter().enumerate() {
+            let item = if has_gaps { (row.line - first_line) as usize } else { index };
+            labels[item] = row.cell(0).into();
+            lines[item] = row.line;
         }
         batch.understood.sheets.extend(sheet.name.clone());
         let origin = origin_of(path, sheet.name.as_deref());
-        batch.add_in_order(labels, self.items.len(), |item| origin.at(data[item].line))
+        batch.add_in_order(labels, self.items.len(), |item| origin.at(lines[item]))
     }
 
     fn read_sheets(&self, path: &Path, sheets: &[Sheet], batch: &mut Batch) -> Result<()> {
@@ -122,7 +131,7 @@ impl FileReader<'_> {
         }
         match item_table::read(&media, self.items, self.run) {
             // The table has ids of its own, and the file beside it is about something else.
-            Err(_) if given.is_none() && evidence >= Evidence::Numbers => Ok(own),
+            Err(_) if given.is_none() && evidence > Evidence::Nothing => Ok(own),
             columns => Ok(columns?.into()),
         }
     }

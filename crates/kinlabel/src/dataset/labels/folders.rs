@@ -40,7 +40,8 @@ pub(super) fn read(items: &Items, level: Option<NonZeroUsize>, is_only_source: b
     batch.understood.took("labels", format!("level {}", depth + 1));
     let origin = Origin::new("", "its folder");
     for one in &placed {
-        if let Some(folder) = one.folder_at(depth) {
+        // `test/images` holds no class.
+        if let Some(folder) = one.folder_at(depth).filter(|&folder| depth == 0 || folder != names::IMAGES) {
             batch.add_for(one.item, folder, origin.clone());
         }
     }
@@ -61,13 +62,9 @@ impl<'a> Placed<'a> {
 }
 
 fn is_unlabelled(folder: &str) -> bool {
-    let lists = [names::UNLABELLED_FOLDERS, names::NO_LABEL_WORDS];
-    folder.trim().is_empty() || folder == names::UNSURE_FOLDER || lists.iter().any(|list| list.contains(folder))
-}
-
-/// Whether a folder is named as one part of a data set is, such as `train`, `seg_test` or `val2017`.
-fn is_split(folder: &str) -> bool {
-    folder.split(|letter: char| !letter.is_alphabetic()).any(|word| names::SPLITS.contains(word))
+    let says_so =
+        names::NO_LABEL_WORDS.contains(folder) || names::words(folder).any(|word| names::NO_LABEL_WORDS.contains(word));
+    says_so || folder.trim().is_empty() || folder == names::UNSURE_FOLDER || names::UNLABELLED_FOLDERS.contains(folder)
 }
 
 /// The number of levels of containers above the classes.
@@ -94,20 +91,22 @@ fn depth_of_classes(placed: &[Placed], is_only_source: bool, run: &Run) -> Resul
 /// Whether the folders of one level only hold the classes. A name alone is not enough, since `train` is a class too.
 fn are_containers(contents: &HashMap<&str, Content>, is_only_source: bool) -> Result<bool> {
     if let Ok((folder, only)) = contents.iter().exactly_one() {
-        let is_named = is_split(folder) || names::PICTURE_FOLDERS.contains(folder);
+        let is_named = names::split_word(folder).is_some() || names::PICTURE_FOLDERS.contains(folder);
         // One class alone is nothing to learn from.
         return Ok(!only.folders.is_empty() && (is_named || (is_only_source && !only.has_items)));
     }
-    if !contents.is_empty() && contents.keys().all(|folder| is_split(folder)) {
+    // `positive_test` and `negative_test` are not two splits.
+    let splits = contents.keys().filter_map(|folder| names::split_word(folder)).collect_vec();
+    if splits.len() > 1 && splits.iter().all_equal() {
+        return Ok(false);
+    }
+    if !contents.is_empty() && splits.len() == contents.len() {
         return Ok(true);
     }
-    let holds_classes = |content: &Content| !content.has_items && content.folders.len() > 1;
-    match contents
-        .iter()
-        .filter(|(folder, content)| is_split(folder) && holds_classes(content))
-        .map(|(folder, _)| folder)
-        .min()
-    {
+    let could_be_split = |folder: &str, content: &Content| {
+        names::split_word(folder).is_some() && !content.has_items && content.folders.len() > 1
+    };
+    match contents.iter().filter(|(folder, content)| could_be_split(folder, content)).map(|(folder, _)| folder).min() {
         None => Ok(false),
         Some(folder) => {
             let problem = format!("cannot tell whether the folder {folder:?} is a class or holds the classes");

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::label_studio;
 use crate::Result;
+use crate::dataset::folder::is_image;
 use crate::dataset::names;
 use crate::error::{invalid, require};
 use crate::formats::json::{self, Json, Object};
@@ -36,8 +37,10 @@ fn of_value(value: Json) -> Result<Vec<Row>> {
     if let (Some(images), Some(annotations)) = (list("images"), list("annotations")) {
         return of_coco(&images, &annotations, &list("categories").unwrap_or_default());
     }
-    if let (Some(columns), Some(data)) = (object.get("columns"), list("data")) {
-        return of_list(&[&[columns], &data[..]].concat());
+    if let Some(data) = list("data")
+        && let Some(headings) = object.get("columns").or(object.get("name").filter(|_| list("index").is_some()))
+    {
+        return Ok(of_split(headings, &data, &list("index").unwrap_or_default()));
     }
     if label_studio::is_task(&object) {
         return of_list(&[value]);
@@ -53,12 +56,32 @@ fn of_object(value: Json, object: &Object) -> Result<Vec<Row>> {
     if let Ok(records) = lists_of_records.exactly_one() {
         return of_list(&records);
     }
-    let has_headings = object.0.iter().any(|(name, _)| names::IDS.contains(name) || names::LABELS.contains(name));
-    match has_headings {
-        true if values().any(json::is_scalar) => of_list(&[value]),
-        true => of_columns(object),
-        false => of_ids(object),
+    let has_ids = object.0.iter().any(|(name, _)| names::IDS.contains(name));
+    let has_labels = object.0.iter().any(|(name, _)| names::LABELS.contains(name));
+    let only_part = object.0.iter().filter(|(_, value)| !json::is_scalar(value)).exactly_one();
+    match only_part {
+        Ok((name, part)) if !has_ids && (has_labels || name == "data") => of_value(part),
+        _ if has_ids && has_labels && values().any(json::is_scalar) => of_list(&[value]),
+        _ if (has_ids || has_labels) && !values().any(json::is_scalar) => of_columns(object),
+        _ => of_ids(object),
     }
+}
+
+/// pandas' `orient="split"`. The index becomes a last column without a heading.
+fn of_split(headings: Json, data: &[Json], index: &[Json]) -> Vec<Row> {
+    let names = [None].into_iter().chain(index.iter().map(Some)).chain(std::iter::repeat(None));
+    let mut rows = of_arrays(&[&[headings], data].concat(), 0);
+    for (row, name) in rows.iter_mut().zip(names) {
+        row.cells.push_field(&name.map(|name| json::cell(name)).unwrap_or_default());
+    }
+    rows
+}
+
+/// Each element is a row, or its only cell.
+fn of_arrays(elements: &[Json], first_number: u64) -> Vec<Row> {
+    let cells = |&element| json::elements(element).unwrap_or_else(|| vec![element]);
+    let row = |(line, element)| Row { line, cells: cells(element).into_iter().map(json::cell).collect() };
+    (first_number..).zip(elements).map(row).collect()
 }
 
 fn of_list(elements: &[Json]) -> Result<Vec<Row>> {
@@ -66,11 +89,7 @@ fn of_list(elements: &[Json]) -> Result<Vec<Row>> {
     match Object::of(first) {
         Some(object) if label_studio::is_task(&object) => label_studio::rows(elements),
         Some(_) => json::table(elements),
-        None => {
-            let cells = |&element| json::elements(element).unwrap_or_else(|| vec![element]);
-            let row = |(line, element)| Row { line, cells: cells(element).into_iter().map(json::cell).collect() };
-            Ok((1..).zip(elements).map(row).collect())
-        }
+        None => Ok(of_arrays(elements, 1)),
     }
 }
 
@@ -97,8 +116,17 @@ fn of_columns(object: &Object) -> Result<Vec<Row>> {
     Ok([header].into_iter().chain((0..columns[0].len()).map(row)).collect())
 }
 
-/// Each field's name is an id, and its value is the label, or a record that holds it.
+/// Each field's name is an id, and its value is the label, or a record that holds it. Or it is a class, with its files.
 fn of_ids(object: &Object) -> Result<Vec<Row>> {
+    let members = object
+        .0
+        .iter()
+        .flat_map(|(class, files)| json::elements(files).into_iter().flatten().map(move |file| (file, class)));
+    if members.clone().next().is_some_and(|(file, _)| is_image(&json::cell(file))) {
+        let pairs = members.map(|(file, class)| vec![json::cell(file), class.clone()]);
+        let rows = [vec!["id".into(), "label".into()]].into_iter().chain(pairs);
+        return Ok((0..).zip(rows).map(|(line, cells)| Row { line, cells: cells.into() }).collect());
+    }
     let values = object.0.iter().map(|&(_, value)| value).collect_vec();
     let mut rows = if values.first().is_some_and(|first| Object::of(first).is_some()) {
         json::table(&values)?
@@ -116,12 +144,17 @@ fn of_ids(object: &Object) -> Result<Vec<Row>> {
 /// A row for each annotation. One with a score below 1 is a detector's guess.
 fn of_coco(images: &[Json], annotations: &[Json], categories: &[Json]) -> Result<Vec<Row>> {
     let field = |object: &Object, name: &str| object.get(name).map(|value| json::cell(value).into_owned());
-    let by_id = |records: &[Json], name: &str| -> HashMap<String, String> {
+    let by_id = |records: &[Json], name: &str| {
         let objects = records.iter().filter_map(|record| Object::of(record));
-        objects.filter_map(|object| field(&object, "id").zip(field(&object, name))).collect()
+        let mut table: HashMap<String, String> = HashMap::default();
+        for (id, value) in objects.filter_map(|object| field(&object, "id").zip(field(&object, name))) {
+            let first = table.entry(id.clone()).or_insert_with(|| value.clone());
+            require!(*first == value, "{first:?} and {value:?} both have the id {id}; export the file again, whole");
+        }
+        Ok(table)
     };
-    let files = by_id(images, "file_name");
-    let classes = by_id(categories, "name");
+    let files = by_id(images, "file_name")?;
+    let classes = by_id(categories, "name")?;
 
     let mut rows = vec![Row { line: 0, cells: vec!["file_name", "category", "annotation_status"].into() }];
     for (line, annotation) in (1..).zip(annotations) {

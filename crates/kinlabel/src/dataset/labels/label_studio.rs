@@ -12,7 +12,7 @@ use crate::formats::json::{Json, Object};
 use crate::formats::table::Row;
 
 /// The fields of a value that hold class names are these, and those that end in `labels`.
-const CHOICES: &str = "choices";
+const CLASS_FIELDS: [&str; 2] = ["choices", "label"];
 const TAXONOMY: &str = "taxonomy";
 const LABELS_ENDING: &str = "labels";
 /// No labelling page has more.
@@ -99,6 +99,8 @@ pub(super) fn class_names_in(cell: &str) -> Option<Vec<String>> {
     if !cell.starts_with(['[', '{']) {
         return None;
     }
+    // Python prints a list of names with single quotes.
+    let cell = if cell.starts_with("['") && !cell.contains('"') { &cell.replace('\'', "\"") } else { cell };
     Some(class_names(&serde_json::from_str(cell).ok()?))
 }
 
@@ -106,7 +108,7 @@ fn class_names(value: &Value) -> Vec<String> {
     let of_field = |(name, value): (&String, &Value)| match value {
         // Each choice in a taxonomy is its path from the top.
         Value::Array(paths) if name == TAXONOMY => paths.iter().filter_map(|path| class_names(path).pop()).collect(),
-        _ if name == CHOICES || name.ends_with(LABELS_ENDING) => class_names(value),
+        _ if CLASS_FIELDS.contains(&name.as_str()) || name.ends_with(LABELS_ENDING) => class_names(value),
         _ => Vec::new(),
     };
     match value {

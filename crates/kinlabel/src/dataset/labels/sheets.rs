@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::columns::{Context, Evidence, Grid, IdColumns, LabelColumns, Layout};
 use crate::Result;
+use crate::dataset::names;
 use crate::error::LabelError;
 use crate::formats::table::Sheet;
 
@@ -15,45 +16,49 @@ pub(super) struct LabelSheet<'a> {
     pub layout: Layout<'a>,
 }
 
-/// The sheets that name the items, each with its own columns. The others are notes and summaries.
+/// A sheet that names items, but in which no column is evidently their labels.
+struct Doubtful<'a> {
+    name: Option<&'a str>,
+    grid: Grid<'a>,
+    error: LabelError,
+}
+
+/// The sheets that label the items, each with its own columns. The others are notes, summaries and other facts.
 ///
 /// # Errors
-/// If there is none, or it is not evident which column of one holds the labels.
+/// If there is none, or it is not evident whether one holds labels.
 pub(super) fn with_labels<'a>(sheets: &'a [Sheet], context: &Context<'a>) -> Result<Vec<LabelSheet<'a>>> {
-    let is_alone = sheets.len() == 1;
     let mut found = Vec::new();
+    let mut doubtful = Vec::new();
     let mut first_error = None;
     for sheet in sheets {
         let name = sheet.name.as_deref();
         let grid = Grid::new(&sheet.rows, context.matcher, &context.chosen_names());
         match Layout::find(&grid, context) {
             Ok(layout) => found.push(LabelSheet { name, grid, layout }),
-            Err(error @ LabelError::UnclearColumn { .. }) if !is_alone && names_items(&grid, context) => {
-                return Err(LabelError::InSheet { sheet: name.unwrap_or_default().into(), error: error.into() }.into());
+            Err(error @ LabelError::UnclearColumn { .. }) if sheets.len() > 1 => {
+                first_error = first_error.or(Some(error.clone()));
+                doubtful.push(Doubtful { name, grid, error });
             }
             Err(error) => first_error = first_error.or(Some(error)),
         }
     }
     // A summary's counts match numbered items too, so they count only if no sheet has anything better.
     let found = found.into_iter().max_set_by_key(LabelSheet::strength);
-    if let ([], Some(error)) = (&found[..], first_error) {
-        return Err(error.into());
+    let found = without_strangers(found, &mut doubtful);
+    check_doubtful(doubtful, &found, context)?;
+    match first_error {
+        Some(error) if found.is_empty() => Err(error.into()),
+        _ => Ok(found),
     }
-    check_unnamed_columns(&found)?;
-    Ok(found)
-}
-
-/// Whether any column is evidently one of ids.
-fn names_items(grid: &Grid, context: &Context) -> bool {
-    let evidence = |&column: &usize| IdColumns::find(grid, context.matcher, Some(column), None).map(|ids| ids.evidence);
-    grid.used.iter().flat_map(evidence).any(|evidence| evidence > Evidence::Numbers)
 }
 
 impl LabelSheet<'_> {
     fn strength(&self) -> Evidence {
-        match self.layout.ids.evidence {
-            Evidence::Heading if self.unnamed_column().is_none() => Evidence::NamedNumbers,
-            evidence => evidence.min(Evidence::NamedNumbers),
+        match (self.layout.ids.evidence, self.unnamed_column()) {
+            (Evidence::Heading, None) => Evidence::NamedNumbers,
+            (Evidence::Heading, Some(_)) => Evidence::Nothing,
+            (evidence, _) => evidence.min(Evidence::NamedNumbers),
         }
     }
 
@@ -65,28 +70,51 @@ impl LabelSheet<'_> {
         }
     }
 
-    /// The heading and the cells of the label column, or the classes that have columns of their own.
-    fn words(&self) -> HashSet<&str> {
-        let mut words: HashSet<&str> = match &self.layout.labels {
-            LabelColumns::One { column, .. } => self.grid.cells(*column).chain([self.grid.heading(*column)]).collect(),
-            LabelColumns::OneForEachClass(classes) => classes.iter().map(|(_, class)| class.as_str()).collect(),
-        };
-        words.remove("");
-        words
+    /// The headings and the cells of the label columns.
+    fn words(&self) -> HashSet<String> {
+        let of_column = |column: usize| self.grid.cells(column).chain([self.grid.heading(column)]);
+        let words = self.layout.labels.columns().into_iter().flat_map(of_column);
+        words.filter(|word| !word.is_empty()).unique().map(String::from).collect()
     }
 }
 
-/// Refuses a sheet whose second column has nothing in common with the labels of the others. It may be a list of sites.
-fn check_unnamed_columns(sheets: &[LabelSheet]) -> Result<()> {
+/// Doubts each sheet whose second column has nothing in common with the labels of the others. It may be a list of sites.
+fn without_strangers<'a>(sheets: Vec<LabelSheet<'a>>, doubtful: &mut Vec<Doubtful<'a>>) -> Vec<LabelSheet<'a>> {
     if sheets.len() < 2 {
-        return Ok(());
+        return sheets;
     }
     let words = sheets.iter().map(LabelSheet::words).collect_vec();
-    for (own, sheet) in sheets.iter().enumerate() {
-        let Some(column) = sheet.unnamed_column() else { continue };
-        if (0..sheets.len()).all(|other| other == own || words[other].is_disjoint(&words[own])) {
-            let error = sheet.grid.unclear("labels", &[column]).into();
-            return Err(LabelError::InSheet { sheet: sheet.name.unwrap_or_default().into(), error }.into());
+    let is_stranger = |own: usize| (0..words.len()).all(|other| other == own || words[other].is_disjoint(&words[own]));
+    let mut kept = Vec::new();
+    for (own, sheet) in sheets.into_iter().enumerate() {
+        match sheet.unnamed_column().filter(|_| is_stranger(own)) {
+            None => kept.push(sheet),
+            Some(column) if names::BOOKKEEPING.contains(sheet.grid.heading(column)) => {}
+            Some(column) => {
+                let error = sheet.grid.unclear("labels", &[column]);
+                doubtful.push(Doubtful { name: sheet.name, grid: sheet.grid, error });
+            }
+        }
+    }
+    kept
+}
+
+/// Refuses a doubtful sheet about other items than the labelled ones. One about the same items tells other facts of them.
+fn check_doubtful(doubtful: Vec<Doubtful>, found: &[LabelSheet], context: &Context) -> Result<(), LabelError> {
+    if doubtful.is_empty() {
+        return Ok(());
+    }
+    let items_in = |ids: &IdColumns, grid: &Grid| {
+        context.matcher.find_all(&ids.in_each_row(grid)).iter().filter_map(|found| found.item()).collect_vec()
+    };
+    let labelled: HashSet<usize> = found.iter().flat_map(|sheet| items_in(&sheet.layout.ids, &sheet.grid)).collect();
+    for Doubtful { name, grid, error } in doubtful {
+        let as_ids = grid.used.iter().flat_map(|&column| IdColumns::find(&grid, context.matcher, Some(column), None));
+        let items = as_ids.filter(|ids| ids.evidence >= Evidence::NamedNumbers).flat_map(|ids| items_in(&ids, &grid));
+        let items = items.collect_vec();
+        let says_labels = !LabelColumns::likely(&grid, &grid.used).is_empty();
+        if !items.is_empty() && (says_labels || !items.iter().any(|item| labelled.contains(item))) {
+            return Err(LabelError::InSheet { sheet: name.unwrap_or_default().into(), error: error.into() });
         }
     }
     Ok(())

@@ -88,7 +88,7 @@ impl<'a> LabelFile<'a> {
         let Some((id, label)) = Layout::find(&grid, context).ok().and_then(|layout| layout.plain()) else {
             return Ok(None);
         };
-        let Grid { header, first_data, .. } = grid;
+        let Grid { header, first_data, is_shifted: false, .. } = grid else { return Ok(None) };
         let layout = PlainLayout { header, first_data, id, label, chosen_by: grid.column_named(CHOSEN_BY) };
         let ids: Vec<&str> = rows[first_data..].iter().map(|row| unguard(row.cell(id))).collect();
         let mut rows_of_item: HashMap<usize, Vec<usize>> = HashMap::new();

@@ -13,10 +13,19 @@ use crate::data::Classes;
 use crate::dataset::names;
 use crate::error::first_few;
 
+/// What stands before the number of an error in LibreOffice.
+const LIBREOFFICE_ERROR: &str = "Err:";
+
+/// Whether a cell holds more than a sign that it has nothing.
+pub(super) fn is_name(cell: &str) -> bool {
+    !cell.is_empty() && !means_no_label(cell)
+}
+
 /// Whether a label, taken on its own, says that the item has none.
 pub fn means_no_label(label: &str) -> bool {
     // A spreadsheet's errors, in any language: #REF!, #WERT!, #NAME?
     let is_error = label.starts_with('#') && label.ends_with(['!', '?']) && !label.contains(char::is_lowercase);
+    let is_error = is_error || label.strip_prefix(LIBREOFFICE_ERROR).is_some_and(|code| code.parse::<u16>().is_ok());
     is_error || names::NO_LABEL.contains(label) || names::NO_LABEL_WORDS.contains(label)
 }
 

@@ -22,6 +22,8 @@ use crate::formats::bytes;
 use crate::formats::row::Row;
 use crate::{Error, Result, memory};
 
+/// A list of this mean length may be an item's labels, and is not its features.
+const SHORT_LIST: usize = 2;
 /// The rows that one thread fills at once when columns are turned into rows.
 const TRANSPOSE_ROWS: usize = 64;
 /// The least memory that a number takes while it is read, with its two levels.
@@ -93,18 +95,23 @@ impl Reader {
         let mut texts = Vec::new();
         for group in 0..self.file.num_row_groups() {
             if texts.len() < count {
-                texts.extend(self.leading_chunk(group, column, count - texts.len())?.filled_with(String::new()));
+                let chunk = self.leading_chunk(group, column, count - texts.len())?;
+                let is_list = self.fields[column].list_length.is_some();
+                texts.extend(if is_list { chunk.into_arrays() } else { chunk.filled_with(String::new()) });
             }
         }
         Ok(texts)
     }
 
-    /// The columns of single values as a table, under a header on line 0.
+    /// A table of the columns, under a header on line 0. Short lists become JSON arrays, and long ones are left out.
     ///
     /// # Errors
     /// If a column is damaged.
     pub fn text_rows(&self) -> Result<Vec<Row>> {
-        let columns = self.fields.iter().positions(|field| field.list_length.is_none()).collect_vec();
+        let is_text = |field: &Field| {
+            field.list_length.is_none_or(|length| length <= SHORT_LIST && field.kind != Kind::Fractional)
+        };
+        let columns = self.fields.iter().positions(is_text).collect_vec();
         self.require_room(&columns, BYTES_PER_TEXT)?;
         let header = Row { line: 0, cells: columns.iter().map(|&column| &self.fields[column].name).collect() };
         let texts: Vec<Vec<String>> = columns.par_iter().map(|&column| self.texts(column)).collect::<Result<_>>()?;
@@ -198,7 +205,7 @@ impl Reader {
         let schema = &self.file.metadata().file_metadata().schema_descr().column(stored);
         let shape = ChunkShape { rows, max_definition: schema.max_def_level(), is_list: schema.max_rep_level() > 0 };
         match self.file.get_row_group(group).and_then(|group| group.get_column_reader(stored)).map_err(damaged)? {
-            ColumnReader::FloatColumnReader(reader) => shape.read(reader, |value| T::from_float(value.into())),
+            ColumnReader::FloatColumnReader(reader) => shape.read(reader, T::from_single),
             ColumnReader::DoubleColumnReader(reader) => shape.read(reader, T::from_float),
             ColumnReader::BoolColumnReader(reader) => shape.read(reader, |value| T::from_integer(value.into())),
             ColumnReader::Int32ColumnReader(reader) => {
@@ -284,6 +291,15 @@ impl<T: Clone> Chunk<T> {
             filled.push(value.unwrap_or_else(|| missing.clone()));
         }
         filled
+    }
+}
+
+impl Chunk<String> {
+    /// Each row's list as a JSON array.
+    fn into_arrays(self) -> Vec<String> {
+        let mut values = self.values.into_iter();
+        let array = |count: u32| serde_json::Value::from_iter(values.by_ref().take(count as usize)).to_string();
+        self.counts.into_iter().map(array).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the stored values of a column mean, as numbers and as exact text.
 
 use itertools::Itertools;
-use parquet::basic::{ConvertedType, LogicalType, Type as PhysicalType};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, TimestampType, Type as PhysicalType};
 use parquet::data_type::{ByteArray, Decimal};
 use parquet::record;
 use parquet::schema::types::ColumnDescriptor;
@@ -15,12 +15,17 @@ const UUID_GROUPS: [usize; 5] = [4, 2, 2, 2, 6];
 
 /// What a column can be read as.
 pub(super) trait FromValue: Sized {
+    fn from_single(value: f32) -> Self;
     fn from_float(value: f64) -> Self;
     fn from_integer(value: i128) -> Self;
     fn from_text(text: String) -> Self;
 }
 
 impl FromValue for f32 {
+    fn from_single(value: f32) -> Self {
+        value
+    }
+
     fn from_float(value: f64) -> Self {
         value as f32
     }
@@ -35,6 +40,10 @@ impl FromValue for f32 {
 }
 
 impl FromValue for String {
+    fn from_single(value: f32) -> Self {
+        value.to_string()
+    }
+
     fn from_float(value: f64) -> Self {
         value.to_string()
     }
@@ -64,6 +73,9 @@ pub(super) fn kind(column: &ColumnDescriptor) -> Kind {
 
 /// A value that is stored as a signed integer of 32 or 64 bits.
 pub(super) fn of_integer<T: FromValue>(column: &ColumnDescriptor, value: i64) -> T {
+    if let Some(LogicalType::Timestamp(kind)) = column.logical_type_ref() {
+        return T::from_text(timestamp(value, kind));
+    }
     match column.converted_type() {
         ConvertedType::UINT_32 => T::from_integer((value as u32).into()),
         ConvertedType::UINT_64 => T::from_integer((value as u64).into()),
@@ -85,6 +97,19 @@ pub(super) fn of_bytes<T: FromValue>(column: &ColumnDescriptor, bytes: &[u8]) ->
         }
         _ => T::from_text(String::from_utf8_lossy(bytes).into()),
     }
+}
+
+/// As ISO 8601, to the microsecond.
+fn timestamp(value: i64, kind: &TimestampType) -> String {
+    let microseconds = match kind.unit {
+        TimeUnit::MILLIS => value.saturating_mul(1000),
+        TimeUnit::MICROS => value,
+        TimeUnit::NANOS => value.div_euclid(1000),
+    };
+    // Such as `2020-01-02 03:04:05.000000 +00:00`.
+    let text = record::Field::TimestampMicros(microseconds).to_string();
+    let local = text.trim_end_matches(" +00:00").trim_end_matches(".000000").replace(' ', "T");
+    if kind.is_adjusted_to_u_t_c { local + "Z" } else { local }
 }
 
 fn decimal(column: &ColumnDescriptor, big_endian: &[u8]) -> String {

@@ -24,7 +24,9 @@ pub struct Grid<'a> {
     pub data: Vec<&'a Row>,
     /// The columns that have a heading or a cell.
     pub used: Vec<usize>,
-    headings: Option<&'a Row>,
+    /// Whether the header lacks its first cell, as R writes it above its row names.
+    pub is_shifted: bool,
+    headings: Option<Row>,
 }
 
 impl<'a> Grid<'a> {
@@ -45,24 +47,30 @@ impl<'a> Grid<'a> {
         let data = rows[first_data..].iter().filter(|row| !repeats_header(row) && !header::lists_types(row));
         let data = data.collect_vec();
 
+        let is_shifted = headings.is_some_and(|headings| lacks_first_heading(headings, &data));
+        let mut headings = headings.cloned();
+        if let Some(headings) = headings.as_mut().filter(|_| is_shifted) {
+            headings.cells = [""].into_iter().chain(&headings.cells).collect();
+        }
+
         let mut is_used = Vec::new();
-        for row in headings.iter().chain(&data) {
+        for row in headings.iter().chain(data.iter().copied()) {
             is_used.resize(is_used.len().max(row.cells.len()), false);
             for (column, is_used) in is_used[..row.cells.len()].iter_mut().enumerate() {
                 *is_used = *is_used || !row.cell(column).is_empty();
             }
         }
         let used = is_used.into_iter().positions(|is_used| is_used).collect();
-        Self { header, first_data, data, used, headings }
+        Self { header, first_data, data, used, is_shifted, headings }
     }
 
-    pub fn heading(&self, column: usize) -> &'a str {
-        self.headings.map_or("", |headings| unguard(headings.cell(column)))
+    pub fn heading(&self, column: usize) -> &str {
+        self.headings.as_ref().map_or("", |headings| unguard(headings.cell(column)))
     }
 
     /// The column with this heading, but for case, spaces and punctuation.
     pub fn column_named(&self, name: &str) -> Option<usize> {
-        names::find_column(self.headings?, name)
+        names::find_column(self.headings.as_ref()?, name)
     }
 
     /// Every cell of a column.
@@ -103,7 +111,7 @@ impl<'a> Grid<'a> {
 
     /// An unquoted delimiter makes a row wider than the header, and cuts its label short.
     fn check_widths(&self) -> Result<()> {
-        let Some(width) = self.headings.map(|headings| headings.cells.len()) else { return Ok(()) };
+        let Some(width) = self.headings.as_ref().map(|headings| headings.cells.len()) else { return Ok(()) };
         match self.data.iter().find(|row| row.cells.len() > width && row.width() > width) {
             None => Ok(()),
             Some(row) => Err(invalid!(
@@ -122,18 +130,34 @@ impl<'a> Grid<'a> {
 
     /// A column in words, such as `column "species"` or `column 2`.
     pub fn describe(&self, column: usize) -> String {
+        format!("column {}", self.title(column))
+    }
+
+    /// A column's heading in quotes, or else its number.
+    pub fn title(&self, column: usize) -> String {
         match self.heading(column) {
-            "" => format!("column {}", column + 1),
-            heading => format!("column {heading:?}"),
+            "" => (column + 1).to_string(),
+            heading => format!("{heading:?}"),
         }
     }
 
     /// Each column's number from 1, with its heading or else its first cell.
     fn list(&self, columns: &[usize]) -> Vec<(usize, String)> {
-        let first_row = self.headings.or(self.data.first().copied());
+        let first_row = self.headings.as_ref().or(self.data.first().copied());
         let first_cell = |column: usize| first_row.map_or("", |row| row.cell(column));
         columns.iter().map(|&column| (column + 1, first_cell(column).into())).collect()
     }
+}
+
+/// Whether every row starts with a row name, which has no heading. That is a number if the header names the ids.
+fn lacks_first_heading(header: &Row, data: &[&Row]) -> bool {
+    let names_the_ids = header.trimmed_cells().any(|heading| names::IDS.contains(heading));
+    let has_row_name = |row: &&Row| {
+        let is_numbered = header::is_number(row.cell(0)) && !row.cell(1).is_empty();
+        row.cells.len() == header.cells.len() + 1 && (is_numbered || !names_the_ids)
+    };
+    // A delimiter at the end of each line makes one more cell too.
+    data.iter().all(has_row_name) && data.iter().any(|row| row.width() > header.cells.len())
 }
 
 /// Whether `row` is the header again. A later file may lack the last columns.

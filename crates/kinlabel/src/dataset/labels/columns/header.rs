@@ -48,6 +48,12 @@ pub(super) fn find(rows: &[Row], matcher: &Matcher, chosen: &[&str]) -> Start {
         return Start::header_at(header);
     }
 
+    if let [first, second, ..] = leading
+        && numbers_its_columns(first, second)
+    {
+        return Start::header_at(0);
+    }
+
     // Otherwise the header is the last row of several cells above the data.
     let is_data = |row: &Row| names_an_item(row, matcher) || resembles_data(row);
     let mut first_data = leading.iter().position(is_data).unwrap_or(0);
@@ -79,6 +85,12 @@ fn header_by_names(leading: &[Row], matcher: &Matcher, chosen: &[&str]) -> Optio
     let width = leading[header].width();
     let is_data = |row: &Row| row.filled() > 1 && row.width() == width && names_an_item(row, matcher);
     if leading[..header].iter().any(is_data) { None } else { Some(header) }
+}
+
+/// Whether a row is `0,1`, which pandas writes for columns without names, above a row that is not two numbers.
+fn numbers_its_columns(row: &Row, next: &Row) -> bool {
+    let cells = row.trimmed_cells().skip_while(|cell| cell.is_empty());
+    cells.eq(["0", "1"]) && next.trimmed_cells().any(|cell| !is_number(cell))
 }
 
 /// Whether a row is such as `file,0,1,2`.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::folders::{self, path_in};
 use super::grid::Grid;
 use super::header::{is_image_name, is_number};
 use crate::dataset::labels::matching::{Match, Matcher};
@@ -13,8 +14,8 @@ use crate::error::LabelError;
 use crate::formats::csv::unguard;
 use crate::formats::table::Row;
 
-/// The most columns that one path is put together from.
-const MOST_PARTS: usize = 4;
+/// A camera's counter has fewer digits than this, and so have the row numbers of most tables.
+const LONG_NUMBER: usize = 7;
 /// A column that matches this many times fewer items than another is no rival to it.
 const RIVAL_WITHIN: usize = 2;
 
@@ -22,14 +23,16 @@ const RIVAL_WITHIN: usize = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
     Nothing,
-    /// Its heading is a known one, but it matches no item.
-    Heading,
     /// Its numbers match. A count or a row number does that too.
     Numbers,
+    /// Its heading is a known one, but it matches no item.
+    Heading,
     /// Its heading is a known one, and its numbers match numbered files.
     NamedNumbers,
     /// It holds names of images, though none of the sample is an item.
     FileNames,
+    /// Its numbers match, and are too long to do so by chance.
+    LongNumbers,
     /// Its text matches, or its heading is a known one and its numbers are ids to the letter.
     Matches,
 }
@@ -57,13 +60,19 @@ impl IdColumns {
         chosen: Option<usize>,
         label: Option<usize>,
     ) -> Result<Self, LabelError> {
-        let others = |column: &usize| Some(*column) != label && !names::LABELS.contains(grid.heading(*column));
-        let columns = grid.used.iter().copied().filter(others).collect_vec();
+        // ImageJ calls its column of file names `Label`.
+        let holds_labels = |column| names::LABELS.contains(grid.heading(column)) && !holds_file_names(grid, column);
+        let columns = grid.used.iter().copied().filter(|&column| Some(column) != label && !holds_labels(column));
+        let columns = columns.collect_vec();
         let mut ids = match chosen {
             Some(column) => Self { columns: vec![column], evidence: Candidate::new(grid, matcher, column).evidence },
             None => Self::guess(grid, matcher, &columns)?,
         };
-        ids.add_folders_that_help(grid, matcher, &columns);
+        folders::add_those_that_help(&mut ids.columns, grid, matcher, &columns);
+        // Of two columns, the other holds the labels.
+        if chosen.is_none() && grid.used.len() > ids.columns.len() + 1 {
+            ids.columns.splice(..0, folders::of_sites(&ids.columns, grid, matcher, &columns));
+        }
         Ok(ids)
     }
 
@@ -100,57 +109,11 @@ impl IdColumns {
             return Err(grid.unclear("ids", &[]));
         }
 
-        let whole_path = candidates.iter().find(|other| other.is_longer_form_of(best, grid));
+        let whole_path = candidates.iter().find(|other| other.is_longer_form_of(best, grid, matcher));
         let name = whole_path.unwrap_or(best).column;
-        let folder = named_folder(grid, name);
+        let folder = folders::named(grid, name);
         Ok(Self { columns: folder.into_iter().chain([name]).collect(), evidence: best.evidence })
     }
-
-    /// While the ids fit several items each, puts a column before them that narrows those down.
-    fn add_folders_that_help(&mut self, grid: &Grid, matcher: &Matcher, candidates: &[usize]) {
-        let fitting = |columns: &[usize]| {
-            grid.sample().map(|row| count_fitting(&matcher.find(&path_in(row, columns)))).collect_vec()
-        };
-        let mut now = fitting(&self.columns);
-        while self.columns.len() < MOST_PARTS && now.iter().any(|&items| items > 1) {
-            let unused = candidates.iter().filter(|column| !self.columns.contains(column));
-            let longer = unused.map(|&column| [&[column], &self.columns[..]].concat());
-            let tried = longer.map(|columns| (fitting(&columns), columns));
-            let narrows =
-                |then: &[usize]| then.iter().zip(&now).filter(|&(then, now)| (1..*now).contains(then)).count();
-            let best = tried.max_by_key(|(then, _)| narrows(then));
-            let Some((then, columns)) = best.filter(|(then, _)| narrows(then) > 0) else { return };
-            now = then;
-            self.columns = columns;
-        }
-    }
-}
-
-/// The number of items that an id fits with all of its folders.
-fn count_fitting(found: &Match) -> usize {
-    match found {
-        Match::Item(_) => 1,
-        Match::Several(items) => items.len(),
-        Match::Nothing | Match::Below(..) | Match::Elsewhere => 0,
-    }
-}
-
-fn path_in<'a>(row: &'a Row, columns: &[usize]) -> Cow<'a, str> {
-    let cell = |column: &usize| unguard(row.cell(*column));
-    match columns {
-        [only] => cell(only).into(),
-        [.., name] if cell(name).is_empty() => "".into(),
-        _ => columns.iter().map(cell).filter(|part| !part.is_empty()).collect_vec().join("/").into(),
-    }
-}
-
-/// The column whose heading says that it holds the folders of the files in the column `name`.
-fn named_folder(grid: &Grid, name: usize) -> Option<usize> {
-    if grid.sample().any(|row| row.cell(name).contains(['/', '\\'])) {
-        return None;
-    }
-    let named = names::FOLDER_COLUMNS.iter().filter_map(|heading| grid.column_named(heading));
-    named.filter(|&column| column != name).find(|&column| !grid.sample().any(|row| is_image_name(row.cell(column))))
 }
 
 impl Candidate {
@@ -162,13 +125,13 @@ impl Candidate {
         let matching = matching.map(|(cell, _)| *cell).unique().collect_vec();
 
         let is_named = names::IDS.contains(grid.heading(column));
-        let holds_file_names = 2 * cells.iter().filter(|cell| is_image_name(cell)).count() > cells.len();
         let evidence = match &matching[..] {
-            [] if holds_file_names => Evidence::FileNames,
+            [] if holds_file_names(grid, column) => Evidence::FileNames,
             [] if is_named => Evidence::Heading,
             [] => Evidence::Nothing,
             _ if matches_by_name => Evidence::Matches,
             _ if is_named && matching.iter().all(|cell| matcher.is_exact(cell)) => Evidence::Matches,
+            _ if matching.iter().all(|cell| cell.len() >= LONG_NUMBER && is_number(cell)) => Evidence::LongNumbers,
             _ if is_named => Evidence::NamedNumbers,
             _ if numbers_rows_from_one(grid, column) && matcher.is_exact("0") => Evidence::Nothing,
             _ => Evidence::Numbers,
@@ -181,13 +144,22 @@ impl Candidate {
     }
 
     /// Whether this column has the other's names with their folders, which say more of which file is meant.
-    fn is_longer_form_of(&self, other: &Self, grid: &Grid) -> bool {
+    fn is_longer_form_of(&self, other: &Self, grid: &Grid, matcher: &Matcher) -> bool {
         let extends = |row: &Row| {
             let folders = row.cell(self.column).strip_suffix(row.cell(other.column));
             folders.is_some_and(|folders| folders.ends_with(['/', '\\']))
         };
-        self.distinct > 0 && grid.sample().all(extends)
+        // A column such as `thumbnail` or `original_path` has them in a folder of its own.
+        let cells = grid.sample().map(|row| row.cell(self.column)).collect_vec();
+        let leads_here = || matcher.find_all(&cells).iter().any(|found| found.item().is_some());
+        self.distinct > 0
+            && grid.sample().all(extends)
+            && (names::IDS.contains(grid.heading(self.column)) || leads_here())
     }
+}
+
+fn holds_file_names(grid: &Grid, column: usize) -> bool {
+    2 * grid.sample().filter(|row| is_image_name(row.cell(column))).count() > grid.sample().count()
 }
 
 /// Whether all that matched of a cell is a number, such as the day of `2024/05/03`.

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::grid::Grid;
+use crate::dataset::labels::unlabelled::is_name;
 use crate::dataset::names;
 use crate::error::LabelError;
-use crate::formats::table::Row;
 
 /// Where the labels lie.
 pub enum LabelColumns {
@@ -14,6 +14,8 @@ pub enum LabelColumns {
         /// Whether its heading or the user says so. Otherwise it is merely the only column left.
         is_named: bool,
     },
+    /// The two halves of a species' name, where the second alone does not tell the species apart.
+    Binomial { genus: usize, species: usize },
     /// A column for each class, with the name of that class. A row has a tick in the column of its own.
     OneForEachClass(Vec<(usize, String)>),
 }
@@ -25,10 +27,13 @@ impl LabelColumns {
             return Ok(Self::One { column, is_named: true });
         }
         let candidates = grid.used.iter().copied().filter(|column| !taken.contains(column)).collect_vec();
-        let likely = Self::likely(grid, &candidates);
+        let mut likely = Self::likely(grid, &candidates);
         if let Some(&column) = likely.first() {
-            let agree = likely.iter().all(|&other| grid.cells(other).eq(grid.cells(column)));
-            return if agree { Ok(Self::One { column, is_named: true }) } else { Err(grid.unclear("labels", &likely)) };
+            likely.extend(Self::corrections(grid));
+            if !likely.iter().all(|&other| grid.cells(other).eq(grid.cells(column))) {
+                return Err(grid.unclear("labels", &likely));
+            }
+            return Ok(Self::binomial(grid, column).unwrap_or(Self::One { column, is_named: true }));
         }
 
         let is_bookkeeping = |column: usize| {
@@ -60,27 +65,49 @@ impl LabelColumns {
         Vec::new()
     }
 
-    fn one_for_each_class(grid: &Grid, candidates: &[usize]) -> Option<Self> {
-        grid.header?;
-        let is_flag = |cell: &str| names::TICKS.contains(cell) || names::BLANKS.contains(cell);
-        let flags = candidates.iter().copied().filter(|&column| grid.cells(column).all(is_flag)).collect_vec();
-        // Beside other columns, flags such as `night` and `flash` are likelier, unless each row has exactly one.
-        let has_one_tick =
-            |row: &&Row| flags.iter().filter(|&&flag| names::TICKS.contains(row.cell(flag))).count() == 1;
-        if flags.len() < 2 || (flags.len() < candidates.len() && !grid.data.iter().all(has_one_tick)) {
+    /// The columns in which somebody has typed better labels.
+    pub fn corrections(grid: &Grid) -> impl Iterator<Item = usize> {
+        let named = grid.used.iter().copied().filter(|&column| names::CORRECTIONS.contains(grid.heading(column)));
+        named.filter(|&column| !holds_flags(grid, column))
+    }
+
+    fn binomial(grid: &Grid, species: usize) -> Option<Self> {
+        let genus = grid.column_named(names::GENUS).filter(|_| grid.column_named(names::SPECIES) == Some(species))?;
+        let both =
+            grid.cells(genus).zip(grid.cells(species)).filter(|&(genus, species)| is_name(genus) && is_name(species));
+        let is_shared = !both.unique().map(|(_, species)| species).all_unique();
+        is_shared.then_some(Self::Binomial { genus, species })
+    }
+
+    /// Beside any other column, flags such as `male` and `female` may as well describe the class in that one.
+    fn one_for_each_class(grid: &Grid, flags: &[usize]) -> Option<Self> {
+        if grid.header.is_none() || flags.len() < 2 || !flags.iter().all(|&column| holds_flags(grid, column)) {
             return None;
         }
         let headings = flags.iter().map(|&column| grid.heading(column)).collect_vec();
         let classes = without_prefix(&headings).unwrap_or(headings);
-        Some(Self::OneForEachClass(flags.into_iter().zip(classes.into_iter().map(String::from)).collect()))
+        Some(Self::OneForEachClass(flags.iter().copied().zip(classes.into_iter().map(String::from)).collect()))
+    }
+
+    pub fn columns(&self) -> Vec<usize> {
+        match self {
+            Self::One { column, .. } => vec![*column],
+            Self::Binomial { genus, species } => vec![*genus, *species],
+            Self::OneForEachClass(classes) => classes.iter().map(|&(column, _)| column).collect(),
+        }
     }
 
     pub fn describe(&self, grid: &Grid) -> String {
         match self {
             Self::One { column, .. } => grid.describe(*column),
+            Self::Binomial { genus, species } => format!("{} and {}", grid.describe(*genus), grid.describe(*species)),
             Self::OneForEachClass(classes) => format!("{} columns, one for each class", classes.len()),
         }
     }
+}
+
+fn holds_flags(grid: &Grid, column: usize) -> bool {
+    grid.cells(column).all(|cell| names::TICKS.contains(cell) || names::BLANKS.contains(cell))
 }
 
 /// `rose` and `tulip` for the `label_rose` and `label_tulip` of pandas' `get_dummies`.

@@ -56,21 +56,26 @@ impl<'a> Layout<'a> {
         if grid.used.len() < 2 {
             return Err(LabelError::OneColumn);
         }
-        let mut label = context.label_column.map(|name| grid.chosen(name)).transpose()?;
+        let chosen_label = context.label_column.map(|name| grid.chosen(name)).transpose()?;
+        let mut label = chosen_label;
         let mut id = context.id_column.map(|name| grid.chosen(name)).transpose()?;
         // Our own predictions may carry any columns of the items after their own.
         if grid.column_named(names::RUNNER_UP).is_some() {
             id = id.or(grid.column_named("id"));
-            label = label.or(grid.column_named("label"));
+            label = label.or(grid.column_named("label").filter(|_| LabelColumns::corrections(grid).next().is_none()));
         }
 
         let (ids, link) = Self::find_ids(grid, context, id, label)?;
         if let Some(column) = label.filter(|column| ids.columns.contains(column)) {
             return Err(LabelError::SameColumn { column: column + 1 });
         }
-        let status = StatusColumn::find(grid);
+        let mut status = StatusColumn::find(grid, chosen_label);
         let taken = ids.columns.iter().copied().chain(status.map(|status| status.column)).collect_vec();
-        Ok(Self { labels: LabelColumns::find(grid, &taken, label)?, ids, link, status })
+        let labels = LabelColumns::find(grid, &taken, label)?;
+        if let LabelColumns::One { column, is_named: false } = labels {
+            status = status.or(StatusColumn::of_guessed_labels(grid, column));
+        }
+        Ok(Self { ids, link, labels, status })
     }
 
     /// The table's own ids or, if those match no items by name, its link to them.
@@ -87,6 +92,14 @@ impl<'a> Layout<'a> {
             return Ok((IdColumns { columns: vec![link.column], evidence: Evidence::Matches }, Some(link)));
         }
         Ok((own?, None))
+    }
+
+    /// The columns that play no part.
+    pub fn unused(&self, grid: &Grid) -> Vec<usize> {
+        let mut taken = [self.ids.columns.clone(), self.labels.columns()].concat();
+        taken.extend(self.status.map(|status| status.column));
+        taken.extend(grid.column_named(names::CHOSEN_BY));
+        grid.used.iter().copied().filter(|column| !taken.contains(column)).collect()
     }
 
     /// The id column and the label column, if those two are all that a row's label depends on.

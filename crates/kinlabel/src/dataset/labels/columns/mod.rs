@@ -1,5 +1,6 @@
 //! Finds where the ids, the labels and the statuses lie in a table. The headings that it knows are in `dataset::names`.
 
+mod folders;
 mod grid;
 mod header;
 mod ids;

@@ -12,7 +12,7 @@ use super::loose::tidy;
 use crate::dataset::names;
 
 /// The folder of the items, both as it was given and without links. Features have none.
-pub(super) struct Root(Vec<PathBuf>);
+pub struct Root(Vec<PathBuf>);
 
 /// The first place, from the end, at which a prefix and the root name different folders.
 struct Fork<'a> {
@@ -30,6 +30,15 @@ impl Root {
         let given = std::path::absolute(folder).ok();
         let given = given.filter(|path| !path.components().contains(&Component::ParentDir));
         Self(given.into_iter().chain(folder.canonicalize().ok()).collect())
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.0.iter().any(|root| name_of(root) == name.to_lowercase())
+    }
+
+    /// Whether a folder of this name is evidently another of the root's kind.
+    pub fn has_sibling(&self, name: &str) -> bool {
+        !self.is_named(name) && self.0.iter().any(|root| is_sibling(name, root))
     }
 
     /// The prefixes that name some other folder. `uses` has each prefix of one file, with the item that it precedes.
@@ -101,18 +110,23 @@ impl<'a> Fork<'a> {
             return false;
         }
         let file_names_both = starts.contains(&(above.to_lowercase() + &own));
-        let is_plain_name = matches!(Path::new(folder).components().next(), Some(Component::Normal(_)));
-        let lies_beside = is_plain_name && is_other_folder(&self.own.with_file_name(folder), self.own);
-        let without_digits = |name: &str| name.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "");
-        let differs_in_number = without_digits(folder) == without_digits(&own);
+        let splits = names::split_word(folder).zip(names::split_word(&own));
+        let is_another_split = splits.is_some_and(|(typed, own)| typed != own);
         // A whole path may come from any machine, but a relative one says which folder it means.
         let is_relative = !self.typed.starts_with(['/', '~']) && !self.typed.contains(':');
         let names_its_folder = is_relative && self.agreeing == 0 && !names::PICTURE_FOLDERS.contains(folder);
-        file_names_both || lies_beside || differs_in_number || names_its_folder
+        file_names_both || is_sibling(folder, self.own) || is_another_split || names_its_folder
     }
 }
 
-/// Whether `path` is a folder, and not just a link to `own`.
-fn is_other_folder(path: &Path, own: &Path) -> bool {
-    path.is_dir() && path.canonicalize().ok() != own.canonicalize().ok()
+/// Whether a folder of this `name` lies beside `own`, or the two differ only in their numbers.
+fn is_sibling(name: &str, own: &Path) -> bool {
+    let without_digits = |name: &str| name.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "");
+    if without_digits(name) == without_digits(&name_of(own)) {
+        return true;
+    }
+    let is_plain_name = matches!(Path::new(name).components().exactly_one(), Ok(Component::Normal(_)));
+    let beside = own.with_file_name(name);
+    // It may be just a link to `own`.
+    is_plain_name && beside.is_dir() && beside.canonicalize().ok() != own.canonicalize().ok()
 }

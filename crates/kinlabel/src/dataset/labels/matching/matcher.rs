@@ -65,6 +65,10 @@ impl<'a> Matcher<'a> {
         Self { root: Root::new(root), ..Self::new(&items.ids, &items.aliases) }
     }
 
+    pub fn root(&self) -> &Root {
+        &self.root
+    }
+
     /// An item's own id.
     pub fn id(&self, item: usize) -> &str {
         &self.ids[item]
