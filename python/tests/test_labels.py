@@ -38,11 +38,25 @@ def test_each_sheet_is_read_by_its_own_columns():
 def test_a_sheet_of_sites_is_not_taken_for_labels():
     book = workbook(
         Labels={"file": ["0.jpg", "1.jpg"], "species": ["a", "b"]},
-        Sites={"file": ["2.jpg", "3.jpg"], "site": ["lake", "moor"]},
+        Lenses={"file": ["0.jpg", "1.jpg"], "lens": ["wide", "long"]},
+        Sites={"file": ["2.jpg", "3.jpg"], "place": ["lake", "moor"]},
     )
     with pytest.raises(ValueError, match=r'sheet "Sites".*label_column'):
         given(book)
     assert given(book, label_column="species") == {"0.jpg": "a", "1.jpg": "b"}
+
+
+def test_parquet_keeps_lists_of_labels_times_and_short_floats():
+    times = pd.to_datetime(["2020-01-02 03:04:05", "2021-01-02 00:00:00"])
+    frame = pd.DataFrame({"file": FILES[:2], "label": [["a"], ["b"]], "at": times, "utc": times.tz_localize("UTC")})
+    frame.assign(size=pd.Series([0.1, 2], dtype="f4")).to_parquet("l.parquet")
+    assert given("l.parquet") == {"0.jpg": "a", "1.jpg": "b"}
+    columns = kinlabel.classify(FEATURES, "l.parquet", ids=FILES, columns="l.parquet").columns
+    assert [columns[name][0] for name in ["at", "utc", "size"]] == [
+        "2020-01-02T03:04:05",
+        "2020-01-02T03:04:05Z",
+        "0.1",
+    ]
 
 
 def test_a_frames_file_names_win_over_its_index():

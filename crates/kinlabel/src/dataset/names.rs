@@ -208,11 +208,28 @@ pub const NO_LABEL_WORDS: Names = Names {
 };
 /// The first of a pair is a class if the second is the only other one.
 pub const OPPOSITES: [[&str; 2]; 3] = [["-1", "1"], ["-1", "+1"], ["-", "+"]];
-/// The last word in the heading of a column that may say where a label came from.
-pub const STATUS_HEADINGS: Names = Names {
+/// Words for where a label came from, and for labelling. A column of statuses may be named with these alone.
+const ORIGIN_WORDS: Names = Names {
     comparison: Comparison::AnyCase,
-    names: &[STATUS, "state", "source", "origin", "method", "by", "annotator"],
+    names: &["state", "source", "origin", "method", "type", "by", "annotator"],
 };
+const LABELLING_WORDS: Names = Names {
+    comparison: Comparison::AnyCase,
+    names: &[
+        "label",
+        "labeled",
+        "labelled",
+        "annotation",
+        "annotated",
+        "classification",
+        "classified",
+        "identification",
+        "identified",
+        "review",
+    ],
+};
+/// EcoTaxa's statuses, as it abbreviates them.
+pub const VALIDATED_AND_PREDICTED: [&str; 2] = ["V", "P"];
 /// The last word in the heading of a column that is true for the labels that a person has confirmed.
 pub const TICK_BOXES: Names = Names { comparison: Comparison::AnyCase, names: &["verified", "validated", "confirmed"] };
 /// Words in the heading of a column of a model's answers.
@@ -251,6 +268,7 @@ pub const CONFIRMED_STATUSES: Names = Names {
     names: &[
         GIVEN,
         "validated",
+        "v",
         "confirmed",
         "verified",
         "reviewed",
@@ -305,6 +323,7 @@ pub const PICTURE_FOLDERS: Names = Names {
         "jpegimages",
         "labelled",
         "labeled",
+        "set",
     ],
 };
 /// Recycle bins, snapshots and other folders that operating systems and file servers keep for themselves.
@@ -376,6 +395,18 @@ pub fn is_of_labels(name: &str) -> bool {
     LABELS.contains(name) || FEATURE_LABELS.contains(name)
 }
 
+/// Whether a column may say where a label came from, as `review_status` and `label_source` do and `capture_method` does not.
+pub fn is_of_statuses(name: &str) -> bool {
+    let words: Vec<&str> = words(name).collect();
+    match &words[..] {
+        [.., last] if last.eq_ignore_ascii_case(STATUS) => true,
+        // A `type` alone is more often that of the thing in the picture.
+        [only] if only.eq_ignore_ascii_case("type") => false,
+        [first @ .., last] => ORIGIN_WORDS.contains(last) && first.iter().all(|word| LABELLING_WORDS.contains(word)),
+        [] => false,
+    }
+}
+
 pub fn is_of_times(name: &str) -> bool {
     words(name).last().is_some_and(|word| TIME_WORDS.contains(word))
 }
@@ -387,6 +418,11 @@ pub fn is_of_embedding(name: &str) -> bool {
 /// The word in a folder's name that says which part of a data set it holds, as in `train`, `seg_test` or `val2017`.
 pub fn split_word(folder: &str) -> Option<String> {
     words(folder).find(|word| SPLITS.contains(word)).map(|word| word.to_lowercase().replace("ing", ""))
+}
+
+/// Whether a folder's name says nothing but that, as `train` and `test_images` do and `test_tube` does not.
+pub fn is_only_a_split(folder: &str) -> bool {
+    words(folder).all(|word| SPLITS.contains(word) || PICTURE_FOLDERS.contains(word))
 }
 
 /// The runs of letters in a name. A capital after a small letter starts a new one.

@@ -401,3 +401,39 @@ fn named_columns_may_come_in_any_order_for_a_model_and_for_a_further_shard() {
     let joined = Job::default().classify(&kinlabel::ItemsFrom::Paths(shards).into(), &labels(), None).unwrap();
     assert_eq!(joined.predictions.items, found.predictions.items);
 }
+
+#[test]
+fn a_list_needs_no_square_brackets_and_an_unreadable_one_is_refused() {
+    let features = embedding();
+    let table = |cell: &dyn Fn(Vec<String>) -> String| {
+        let numbers = |item: usize| features.row(item).iter().map(f32::to_string).collect();
+        let rows =
+            (0..ITEMS).map(|item| format!("{},\"{}\",{}\n", file_name(item), cell(numbers(item)), 640 + item % 2));
+        open_bytes("f.csv", format!("file,embedding,width\n{}", rows.collect::<String>()))
+    };
+    for [opening, mark, end] in
+        [["", ",", ""], ["", " ", ""], ["", "|", ""], ["(", ", ", ")"], ["c(", ", ", ")"], ["{", ",", "}"]]
+    {
+        assert_read(table(&|numbers| format!("{opening}{}{end}", numbers.join(mark))), &features, file_name);
+    }
+    assert_refused(table(&|numbers| numbers.join(" ").replace('.', ",")), &["\"embedding\" holds no lists"]);
+}
+
+#[test]
+fn headers_as_instruments_and_numpy_write_them_lose_no_feature_and_make_no_item() {
+    let features = embedding();
+    let table = |header: String, start: &dyn Fn(usize) -> String| {
+        let rows = (0..ITEMS).map(|item| format!("{}{}\n", start(item), features.row(item).iter().join(",")));
+        open_bytes("f.csv", format!("{header}\n{}", rows.collect::<String>()))
+    };
+    let headings = |heading: &dyn Fn(usize) -> String| (0..WIDTH).map(heading).join(",");
+    let wavelengths = headings(&|column| (400.0 + 2.5 * column as f64).to_string());
+    let numbered = headings(&|column| format!("emb_{column}"));
+    let repeated = headings(&|column| format!("emb.{column}")).replacen(".0", "", 1);
+    for header in [wavelengths.clone(), format!("# {numbered}"), repeated] {
+        assert_read(table(header, &|_| String::new()), &features, |item| item.to_string());
+    }
+    assert_read(table(format!("sample,{wavelengths}"), &|item| file_name(item) + ","), &features, file_name);
+    let from_one = |item: usize| (item + 1).to_string();
+    assert_read(table(format!("label,{numbered}"), &|item| from_one(item) + ","), &features, from_one);
+}

@@ -41,6 +41,9 @@ fn names_of_files_win_over_numbers_that_match_too() {
         "\"\",\"picture\",\"species\"\n\"1\",\"3.jpg\",\"x\"\n\"2\",\"1.jpg\",\"y\"\n",
         "count,whatever,label\n1,3.jpg,x\n2,1.jpg,y\n",
         ",id,flower\n1,3,x\n2,1,y\n",
+        " ,Label,Area,Class\n1,3.jpg,9,x\n2,1.jpg,8,y\n",
+        "\"file\" \"label\"\n\"1\" \"3.jpg\" \"x\"\n\"2\" \"1.jpg\" \"y\"\n",
+        "0,1\n3,x\n1,y\n",
         "date,id,label\n2024/05/02,3,x\n2024/05/04,1,y\n",
         "annotation_id,annotator,animal,created_at,id,image,lead_time\n\
          1,1,x,2024,1,/data/upload/1/3fa85f64-3.jpg,2\n2,1,y,2024,2,/data/local-files/?d=photos%2F1.jpg,3\n",
@@ -49,6 +52,10 @@ fn names_of_files_win_over_numbers_that_match_too() {
     }
     // Names that match nothing show that the numbers are no ids either.
     assert_refused(csv(&NUMBERED, "id,fname,label\n1,a.jpg,x\n2,b.jpg,y\n"), &["\"a.jpg\"", "no item"]);
+    assert_refused(csv(&NUMBERED, "\"\",image,label\n1,a,x\n2,b,y\n"), &["\"a\"", "no item"]);
+    assert_refused(csv(&NUMBERED, ",specimen,label\n1,a,x\n2,b,y\n"), &["`id-column`"]);
+    let long = ["90000001.jpg", "90000002.jpg", "90000003.jpg"];
+    assert_eq!(csv(&long, "id,url,label\n90000003,http://a/b.jpg,x\n90000001,http://a/c.jpg,y\n").unwrap(), "y - x");
     // R counts its rows from 1, and items without ids are counted from 0.
     assert_refused(csv(&["0", "1", "2"], "\"\",label\n1,x\n2,y\n"), &["`id-column`"]);
     assert_eq!(csv(&["0", "1", "2"], ",label\n0,x\n2,y\n").unwrap(), "x - y");
@@ -92,6 +99,8 @@ fn the_species_is_not_mistaken_for_its_taxonomic_class() {
     assert_eq!(csv(&NUMBERED, table).unwrap(), "x y - -");
     let table = "file,class,genus,species,scientific_name\n1.jpg,Aves,A,b,A b\n2.jpg,Aves,C,d,C d\n";
     assert_refused(csv(&NUMBERED, table), &["4 \"species\", 5 \"scientific_name\""]);
+    let table = "file,genus,species\n1.jpg,Sturnus,vulgaris\n2.jpg,Sciurus,vulgaris\n3.jpg,Parus,NA\n";
+    assert_eq!(csv(&NUMBERED, table).unwrap(), "Sturnus vulgaris Sciurus vulgaris - -");
     assert_refused(csv(&NUMBERED, "file,phylum,class\n1.jpg,p,x\n2.jpg,q,y\n"), &["`label-column`"]);
 }
 
@@ -106,6 +115,41 @@ fn only_confirmed_rows_are_labels() {
     let all = LabelSource { rows: Some(LabelRows::All), ..LabelSource::default() };
     assert_eq!(labels_of(read_with(&NUMBERED, "ecotaxa.tsv", table, all).unwrap()), "x x y y");
     assert_eq!(csv(&NUMBERED, "file,label,status\n1.jpg,x,open\n2.jpg,y,done\n").unwrap(), "x y - -");
+}
+
+#[test]
+fn statuses_go_by_many_names() {
+    let read = |heading: &str, sure: &str, unsure: &str| {
+        csv(&NUMBERED, &format!("file,label,{heading}\n1.jpg,x,{sure}\n2.jpg,y,{sure}\n3.jpg,x,{unsure}\n")).unwrap()
+    };
+    for [heading, sure, unsure] in [
+        ["status", "manual", "auto"],
+        ["review_status", "approved", "pending"],
+        ["label_source", "human", "AI"],
+        ["identified_by", "somebody", "Computer vision"],
+        ["classificationMethod", "", "machine"],
+        ["is_verified", "TRUE", "FALSE"],
+        ["object_annotation_status", "V", "P"],
+    ] {
+        assert_eq!(read(heading, sure, unsure), "x y - -", "{heading}");
+    }
+    assert_eq!(read("captureMethod", "manual", "automatic"), "x y x -");
+    for guesses in ["file,prediction\n1.jpg,x\n2.jpg,y\n", "id,label,runner_up\n1.jpg,x,y\n2.jpg,y,x\n"] {
+        assert_refused(csv(&NUMBERED, guesses), &["holds predictions"]);
+    }
+}
+
+#[test]
+fn corrections_and_ditto_marks_are_never_lost_in_silence() {
+    let table = "id,label,status,runner_up,corrected_label\n1.jpg,x,given,y,z\n2.jpg,y,given,x,\n";
+    assert_refused(csv(&NUMBERED, table), &["2 \"label\", 5 \"corrected_label\""]);
+    assert_refused(csv(&NUMBERED, "file,label\n1.jpg,x\n2.jpg,\"\"\"\"\n"), &["line 3", "ditto"]);
+}
+
+#[test]
+fn labels_in_order_may_have_gaps_if_each_item_has_a_line() {
+    assert_eq!(csv(&NUMBERED, "label\nx\n\"\"\ny\nx\n").unwrap(), "x - y x");
+    assert_refused(csv(&["a", "b", "c", "d", "e"], "label\nx\n\ny\nx\n"), &["3 labels", "5 items"]);
 }
 
 #[test]
@@ -141,6 +185,7 @@ fn a_column_for_each_class_is_read_and_other_flags_are_not() {
     }
     assert_eq!(csv(&NUMBERED, "file,0,1\n1.jpg,0,1\n3.jpg,1,0\n").unwrap(), "1 - 0 -");
     assert_refused(csv(&NUMBERED, "file,x,y\n1.jpg,1,1\n2.jpg,0,1\n"), &["several labels"]);
+    assert_refused(csv(&NUMBERED, "file,animal,male,female\n1.jpg,x,1,0\n2.jpg,y,0,1\n"), &["2 \"animal\""]);
     let flags = "file,kind,night,flash\n1.jpg,x,1,0\n2.jpg,y,0,1\n3.jpg,y,0,0\n";
     assert_refused(csv(&NUMBERED, flags), &["2 \"kind\", 3 \"night\", 4 \"flash\""]);
 }
@@ -153,6 +198,9 @@ fn json_in_any_usual_shape_gives_the_same_labels() {
         json!({"3.jpg": "x", "1.jpg": "y", "2.jpg": null}),
         json!({"3.jpg": {"label": "x"}, "1.jpg": {"label": "y"}}),
         json!([["3.jpg", "x"], ["1.jpg", "y"]]),
+        json!({"x": ["3.jpg"], "y": ["1.jpg"]}),
+        json!({"version": 1, "labels": {"3.jpg": "x", "1.jpg": "y"}}),
+        json!({"name": "label", "index": ["3.jpg", "1.jpg"], "data": ["x", "y"]}),
         json!(
             [Some("y"), None, Some("x"), Some("NA")]
                 .iter()
@@ -216,7 +264,7 @@ fn observations_are_joined_to_the_media_beside_them() {
     let media = "mediaID,deploymentID,filePath\n1,d,media/4.jpg\n2,d,media/3.jpg\n3,d,media/2.jpg\n4,d,media/1.jpg\n";
     let media = write(&folder, "media.csv", media);
     let observations = "observationID,deploymentID,mediaID,observationType,scientificName,count,classificationMethod\n\
-                        a,d,1,animal,x,1,human\nb,d,2,blank,,,human\nc,d,3,animal,x,2,machine\nd,d,,animal,y,3,human\n\
+                        a,d,1,animal,x,1,human\nb,d,2,blank,NA,,human\nc,d,3,animal,x,2,machine\nd,d,,animal,y,3,human\n\
                         e,d,4,unknown,,,human\n";
     let observations = write(&folder, "observations.csv", observations);
     let read = |input: &Input, files: &[&std::path::PathBuf]| {
@@ -260,6 +308,7 @@ fn the_summary_says_what_was_understood() {
         "  ids: column \"photo\"",
         "  labels: column \"species\"",
         "  classes: \"x\" 2, \"y\" 1",
+        "  passed over: 1 other column (\"notes\")",
         "  passed over: 1 row above the table",
         "  passed over: 1 row marked as having no label: \"NA\" 1",
         "  passed over: 1 label for no item: 5.jpg",

@@ -50,6 +50,9 @@ fn the_classes_lie_below_the_splits() {
         ("data/seg_train/a/1.jpg data/seg_train/b/2.jpg data/seg_test/b/3.jpg", "a 1, b 2; "),
         ("flowers/a/1.jpg flowers/b/2.jpg unlabelled/c/3.jpg", "a 1, b 1; unlabelled/c/3.jpg"),
         ("train/1.jpg test/2.jpg", "; test/2.jpg train/1.jpg"),
+        ("positive_test/a/1.jpg negative_test/b/2.jpg", "negative_test 1, positive_test 1; "),
+        ("test_tube/1.jpg toy_train/2.jpg", "test_tube 1, toy_train 1; "),
+        ("train/a/1.jpg train/b/2.jpg test/images/3.jpg", "a 1, b 1; test/images/3.jpg"),
         ("train/1.jpg car/2.jpg car/old/3.jpg 4.jpg", "car 2, train 1; 4.jpg"),
         ("a/1.jpg b/2.jpg _unlabeled/3.jpg No_Label/4.jpg", "a 1, b 1; No_Label/4.jpg _unlabeled/3.jpg"),
     ] {
@@ -91,4 +94,19 @@ fn a_file_of_the_same_name_in_another_folder_is_no_match() {
         read(&top.path().join("Site2"), &LabelSource::file(path)),
         &["another folder", "Site1/DCIM/IMG_1.JPG"],
     );
+}
+
+#[test]
+fn a_column_of_sites_keeps_out_the_rows_of_the_others() {
+    let top = tempfile::tempdir().unwrap();
+    make(top.path(), "Lake/IMG_1.JPG Lake/IMG_2.JPG Moor/IMG_1.JPG test/IMG_1.JPG test/IMG_2.JPG");
+    let with = |root: &str, table: &str| {
+        let path = write(&top, "labels.csv", table);
+        read(&top.path().join(root), &LabelSource { ignore_missing: true, ..LabelSource::file(path) }).unwrap()
+    };
+    assert_eq!(with("Lake", "Station,File,Species\nLake,IMG_1.JPG,x\nHill,IMG_2.JPG,y\n"), "x 1; IMG_2.JPG");
+    assert_eq!(with("Lake", "Station,File,Species\nMoor,IMG_1.JPG,x\n"), "; IMG_1.JPG IMG_2.JPG");
+    assert_eq!(with("Lake", "Weather,File,Species\nRain,IMG_1.JPG,x\nSun,IMG_2.JPG,y\n"), "x 1, y 1; ");
+    assert_eq!(with("Lake", "File,thumbnail,Species\nIMG_1.JPG,small/IMG_1.JPG,x\n"), "x 1; IMG_2.JPG");
+    assert_eq!(with("test", "File,Species\n/input/train/IMG_1.JPG,x\n"), "; IMG_1.JPG IMG_2.JPG");
 }

@@ -192,6 +192,7 @@ fn marks_for_no_label_are_not_classes() {
     let declared = LabelSource { classes: Some(Classes::new(["x", "y", "NA"]).unwrap()), ..LabelSource::default() };
     assert_eq!(with("NA", declared).unwrap(), "x - - y - NA");
     assert_eq!(given("id,label\ncafé,1\ntwo,-1\nlast,NA\n").unwrap(), "1 - - -1 - -");
+    assert_eq!(given("id,label\ncafé,1\ntwo,-1\nlast,-2\n").unwrap(), "1 - - -1 - -2");
     assert_eq!(given("id,label\ncafé,1\ntwo,-1\nlast,0\n").unwrap(), "1 - - - - 0");
 }
 

@@ -224,11 +224,14 @@ fn stem(name: &str) -> Option<&str> {
 fn numbered_embedding(columns: &[ColumnProfile], numbers: &[usize]) -> Option<Vec<usize>> {
     let lengths = numbers.iter().filter_map(|&at| stem(&columns[at].name)).counts();
     let series = |is_wanted: &dyn Fn(&str, usize) -> bool| {
+        let wanted =
+            lengths.iter().filter(|&(stem, &length)| is_wanted(stem, length)).map(|(stem, _)| *stem).collect_vec();
         let is_member = |at: &usize| {
+            let name = &columns[*at].name;
             // R and pandas number repeated headings from the second: `emb`, `emb.1`, `emb.2`.
-            let as_first = format!("{}.", columns[*at].name);
-            let stem = stem(&columns[*at].name).unwrap_or(&as_first);
-            lengths.get(stem).is_some_and(|&length| is_wanted(stem, length))
+            let is_own =
+                |other: &str| stem(name).map_or(other.strip_suffix(['.', '_']) == Some(name), |own| own == other);
+            wanted.iter().any(|other| is_own(other))
         };
         numbers.iter().copied().filter(is_member).collect_vec()
     };

@@ -41,7 +41,8 @@ impl FileReader<'_> {
             self.read_array(path, &mut batch)?;
             return Ok(Some(batch));
         }
-        let sheets = open::sheets(path)?;
+        let (sheets, ()) = rayon::join(|| open::sheets(path), || self.matcher.prepare());
+        let sheets = sheets?;
         batch.understood.passed_over.extend(sheets.hidden.iter().map(|name| format!("the hidden sheet {name:?}")));
         let mut sheets = sheets.visible;
         sheets.retain(|sheet| !sheet.rows.is_empty());

@@ -101,7 +101,8 @@ fn are_containers(contents: &HashMap<&str, Content>, is_only_source: bool) -> Re
         return Ok(false);
     }
     if !contents.is_empty() && splits.len() == contents.len() {
-        return Ok(true);
+        let hold_folders = contents.values().any(|content| !content.folders.is_empty());
+        return Ok(hold_folders || contents.keys().all(|folder| names::is_only_a_split(folder)));
     }
     let could_be_split = |folder: &str, content: &Content| {
         names::split_word(folder).is_some() && !content.has_items && content.folders.len() > 1

@@ -98,7 +98,7 @@ fn to_commonest(counts: &Counts, run: &Run) -> Replacements {
 /// Names the classes that differ only in punctuation, accents or leading zeros. They may be meant, as `C` and `C++` are.
 fn notice_similar(classes: impl Iterator<Item = String>, run: &Run) {
     let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for class in classes {
+    for class in classes.filter(|class| !class.starts_with('-')) {
         let letters: String = spelling_key(&class).nfd().filter(|letter| letter.is_alphanumeric()).collect();
         groups.entry(letters.trim_start_matches('0').into()).or_default().push(format!("{class:?}"));
     }

@@ -18,6 +18,8 @@ use crate::formats::table::Row;
 
 /// A line whose id starts with this, and matches no item, is a comment.
 const COMMENT: char = '#';
+/// What people type for "the same as above".
+const DITTO: &str = "\"";
 
 /// A table, and how it is to be read.
 pub(super) struct LabelTable<'a> {
@@ -136,6 +138,11 @@ impl LabelTable<'_> {
                 let kind = kind_column.map(|column| row.cell(column));
                 let cell =
                     kind.filter(|kind| !is_name(own) && names::CLASSES_WITHOUT_SPECIES.contains(kind)).unwrap_or(own);
+                require!(
+                    cell != DITTO,
+                    "the label on {} is a ditto mark; write out the class",
+                    self.origin.at(row.line)
+                );
                 match label_studio::class_names_in(cell) {
                     Some(names) => labels.extend(names.into_iter().map(Cow::from)),
                     None => labels.push(cell.into()),

@@ -38,7 +38,8 @@ pub(super) fn remove(batches: &mut [Batch], classes: Option<&Classes>, run: &Run
         let is_opposite = names::OPPOSITES
             .iter()
             .any(|&[minus, plus]| minus == spelling_key(mark) && only_other.as_deref() == Some(plus));
-        is_opposite || classes.is_some_and(|classes| classes.names().iter().any(|class| class == mark))
+        let is_on_a_scale = spelling_key(mark) == "-1" && others.iter().any(|other| spelling_key(other) == "-2");
+        is_opposite || is_on_a_scale || classes.is_some_and(|classes| classes.names().iter().any(|class| class == mark))
     };
     let marks: HashSet<String> = marks.into_iter().filter(|mark| !is_class(mark)).map(String::from).collect();
     if marks.is_empty() {

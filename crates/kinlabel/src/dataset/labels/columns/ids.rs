@@ -133,7 +133,7 @@ impl Candidate {
             _ if is_named && matching.iter().all(|cell| matcher.is_exact(cell)) => Evidence::Matches,
             _ if matching.iter().all(|cell| cell.len() >= LONG_NUMBER && is_number(cell)) => Evidence::LongNumbers,
             _ if is_named => Evidence::NamedNumbers,
-            _ if numbers_rows_from_one(grid, column) && matcher.is_exact("0") => Evidence::Nothing,
+            _ if only_numbers_the_rows(grid, column, matcher) => Evidence::Nothing,
             _ => Evidence::Numbers,
         };
         Self { column, evidence, matches, distinct: matching.len() }
@@ -170,8 +170,13 @@ fn matches_as_number(cell: &str, found: &Match) -> bool {
     }
 }
 
-/// Whether a column is R's row names, which are one more than the row numbers that count as ids.
-fn numbers_rows_from_one(grid: &Grid, column: usize) -> bool {
+/// Whether a column is the running number of pandas or R, and the items are not numbered in the same way. R counts from
+/// 1, so its row names are one more than the row numbers that count as ids.
+fn only_numbers_the_rows(grid: &Grid, column: usize, matcher: &Matcher) -> bool {
     let is_unnamed = grid.header.is_some() && grid.heading(column).is_empty();
-    is_unnamed && grid.cells(column).zip(1..).all(|(cell, number)| cell.parse() == Ok(number))
+    let counts_from = |first: usize| grid.cells(column).zip(first..).all(|(cell, number)| cell.parse() == Ok(number));
+    let first_item = ["0", "1"].into_iter().position(|id| matcher.is_exact(id));
+    // Of two columns, this one is all that could name numbered files.
+    let could_be_ids = |first: usize| first_item.map_or(grid.used.len() == 2, |own| own == first);
+    is_unnamed && (0..=1).any(|first| counts_from(first) && !could_be_ids(first))
 }

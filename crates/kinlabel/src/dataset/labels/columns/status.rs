@@ -76,9 +76,8 @@ impl StatusColumn {
 impl Kind {
     /// Nothing, unless the column's heading and its cells both say that some rows are not confirmed.
     fn of(grid: &Grid, column: usize) -> Option<Self> {
-        let last_word = names::words(grid.heading(column)).last()?;
-        let is_tick_box = names::TICK_BOXES.contains(last_word);
-        if !is_tick_box && !names::STATUS_HEADINGS.contains(last_word) {
+        let is_tick_box = names::TICK_BOXES.contains(names::words(grid.heading(column)).last()?);
+        if !is_tick_box && !names::is_of_statuses(grid.heading(column)) {
             return None;
         }
         let cells: HashSet<&str> = grid.cells(column).collect();
@@ -94,7 +93,7 @@ impl Kind {
         } else if has(names::GUESSED_STATUSES) {
             Some(if has(names::CONFIRMED_STATUSES) { Self::Confirms } else { Self::MarksGuesses })
         } else {
-            None
+            names::VALIDATED_AND_PREDICTED.iter().all(|initial| cells.contains(initial)).then_some(Self::Confirms)
         }
     }
 }

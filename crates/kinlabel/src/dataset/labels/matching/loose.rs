@@ -1,31 +1,23 @@
 //! Compares ids without the differences that typing and spreadsheets introduce.
 //!
-//! Folders may be missing from the start of what was typed or of the item's id, but not of both. With a million items
-//! the time goes on waiting for memory, so the index holds no text, and is asked only for depths that it has.
+//! Folders may be missing from the start of what was typed or of the item's id, but not of both.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
-use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt, HashSet};
 use itertools::Itertools;
 use memchr::{memchr_iter, memrchr, memrchr_iter};
 use unicode_normalization::UnicodeNormalization;
 
+use super::fingerprint::{Fingerprint, fingerprint};
 use crate::dataset::folder::is_image_extension;
 
 /// The most matches that are listed. A name such as `1.jpg` can match an item in each of many folders.
 const MOST_MATCHES: usize = 100;
 
-/// Stands for a text. Among 128 bits, two texts do not agree by chance.
-type Fingerprint = [u64; 2];
 /// Stands for an image's extension, of which there are few. It is 0 for none.
 type Extension = u32;
-
-fn fingerprint(text: &str) -> Fingerprint {
-    [1, 2].map(|seed| FixedState::with_seed(seed).hash_one(text))
-}
 
 /// One spelling for slashes, accents and a leading `./`.
 pub(super) fn tidy(id: &str) -> Cow<'_, str> {
@@ -73,6 +65,11 @@ impl LooseId {
     /// The path without its first folder, then without its second too, and so on.
     fn shorter_paths(&self) -> impl Iterator<Item = &str> {
         memchr_iter(b'/', self.path.as_bytes()).map(|slash| &self.path[slash + 1..])
+    }
+
+    /// The file's name with its last `depth` folders, if it has more.
+    fn end(&self, depth: usize) -> Option<&str> {
+        memrchr_iter(b'/', self.path.as_bytes()).nth(depth).map(|slash| &self.path[slash + 1..])
     }
 
     /// The folder that the file lies in.
@@ -148,17 +145,18 @@ pub(super) struct LooseIndex {
     /// The depths that occur, in order.
     depths: Vec<usize>,
     whole: PathIndex,
-    /// These two are built when they are first needed.
-    shortened: OnceLock<PathIndex>,
+    /// For each depth, the ends of the deeper ids. These and the folders are built when they are first needed.
+    shortened: Vec<OnceLock<PathIndex>>,
     folders: OnceLock<HashSet<String>>,
 }
 
 impl LooseIndex {
     pub fn new<S: AsRef<str>>(ids: impl Iterator<Item = S>) -> Self {
         let ids = ids.map(|id| LooseId::new(&tidy(id.as_ref()))).collect_vec();
-        let depths = ids.iter().map(LooseId::depth).dedup().sorted().dedup().collect();
+        let depths = ids.iter().map(LooseId::depth).dedup().sorted().dedup().collect_vec();
+        let shortened = (0..depths.last().copied().unwrap_or(0)).map(|_| OnceLock::new()).collect();
         let whole = PathIndex::new(members(&ids).map(|(id, member)| (fingerprint(&id.path), member)).collect());
-        Self { ids, depths, whole, shortened: OnceLock::new(), folders: OnceLock::new() }
+        Self { ids, depths, whole, shortened, folders: OnceLock::new() }
     }
 
     /// The ids that end with `tidied`, or else those that equal the longest possible end of it.
@@ -169,8 +167,8 @@ impl LooseIndex {
         if self.depths.contains(&depth) {
             self.whole.find(&typed.path, typed.extension, &mut numbers);
         }
-        if self.depths.last() > Some(&depth) {
-            self.shortened().find(&typed.path, typed.extension, &mut numbers);
+        if let Some(shortened) = self.shortened(depth) {
+            shortened.find(&typed.path, typed.extension, &mut numbers);
         }
         if !numbers.is_empty() {
             return Found { numbers, dropped: 0 };
@@ -190,14 +188,10 @@ impl LooseIndex {
         Found::default()
     }
 
-    fn shortened(&self) -> &PathIndex {
-        self.shortened.get_or_init(|| {
-            let mut paths = Vec::new();
-            for (id, member) in members(&self.ids) {
-                paths.extend(id.shorter_paths().map(|path| (fingerprint(path), member)));
-            }
-            PathIndex::new(paths)
-        })
+    /// Nothing, if no id is deeper.
+    fn shortened(&self, depth: usize) -> Option<&PathIndex> {
+        let ends = members(&self.ids).filter_map(|(id, member)| Some((fingerprint(id.end(depth)?), member)));
+        Some(self.shortened.get(depth)?.get_or_init(|| PathIndex::new(ends.collect())))
     }
 
     /// The name of every folder, at any depth.

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::address;
 use super::elsewhere::Root;
+use super::fingerprint::{Fingerprint, fingerprint};
 use super::loose::{Found, LooseIndex, tidy};
 use crate::data::Items;
 
@@ -41,21 +42,23 @@ pub struct Matcher<'a> {
     /// Further paths by which links reach an item. The loose indexes number them after the ids.
     aliases: &'a [(String, usize)],
     root: Root,
-    exact: HashMap<&'a str, usize>,
-    /// The length of the longest key of `exact`. Most whole paths are longer, and are spared a search.
-    longest: usize,
-    /// These two are built when they are first needed.
+    /// These three are built when they are first needed.
+    exact: OnceLock<ExactIndex>,
     loose: OnceLock<LooseIndex>,
     uploads: OnceLock<LooseIndex>,
+}
+
+struct ExactIndex {
+    items: HashMap<Fingerprint, usize>,
+    /// The length of the longest id. Most whole paths are longer, and are spared a search.
+    longest: usize,
 }
 
 impl<'a> Matcher<'a> {
     /// Each of the `aliases` is a further id with the number of its item.
     pub fn new(ids: &'a [String], aliases: &'a [(String, usize)]) -> Self {
-        let names = || ids.iter().zip(0..).chain(aliases.iter().map(|(alias, item)| (alias, *item)));
-        let exact = names().map(|(name, item)| (name.as_str(), item)).collect();
-        let longest = names().map(|(name, _)| name.len()).max().unwrap_or(0);
-        Self { ids, aliases, root: Root::new(None), exact, longest, loose: OnceLock::new(), uploads: OnceLock::new() }
+        let root = Root::new(None);
+        Self { ids, aliases, root, exact: OnceLock::new(), loose: OnceLock::new(), uploads: OnceLock::new() }
     }
 
     /// A matcher that also knows the folder that the items lie in.
@@ -63,6 +66,11 @@ impl<'a> Matcher<'a> {
         let folder = |image: &'a Path| image.ancestors().nth(Path::new(&items.ids[0]).components().count());
         let root = items.image(0).and_then(folder).filter(|root| !root.as_os_str().is_empty());
         Self { root: Root::new(root), ..Self::new(&items.ids, &items.aliases) }
+    }
+
+    /// Does now what the first search would do, so that a file can be read meanwhile.
+    pub fn prepare(&self) {
+        self.exact();
     }
 
     pub fn root(&self) -> &Root {
@@ -165,7 +173,16 @@ impl<'a> Matcher<'a> {
     }
 
     fn exactly(&self, typed: &str) -> Option<usize> {
-        if typed.len() > self.longest { None } else { self.exact.get(typed).copied() }
+        let ExactIndex { items, longest } = self.exact();
+        if typed.len() > *longest { None } else { items.get(&fingerprint(typed)).copied() }
+    }
+
+    fn exact(&self) -> &ExactIndex {
+        self.exact.get_or_init(|| {
+            let aliases = self.aliases.iter().map(|(alias, item)| (fingerprint(alias), *item));
+            let items = self.ids.iter().map(|id| fingerprint(id)).zip(0..).chain(aliases).collect();
+            ExactIndex { items, longest: self.names().map(str::len).max().unwrap_or(0) }
+        })
     }
 
     /// The ids, and then the aliases.

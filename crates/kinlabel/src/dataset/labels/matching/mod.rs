@@ -5,6 +5,7 @@
 
 mod address;
 mod elsewhere;
+mod fingerprint;
 mod loose;
 mod matcher;
 
