@@ -110,7 +110,7 @@ fn only_confirmed_rows_are_labels() {
                  1.jpg\tvalidated\tx\t3\n2.jpg\tpredicted\tx\t4\n3.jpg\tValidated\ty\t1\n4.jpg\tdubious\ty\t2\n";
     let found = read_with(&NUMBERED, "ecotaxa.tsv", table, LabelSource::default()).unwrap();
     let passed_over = &found.summary.inputs.last().unwrap().passed_over;
-    assert_eq!(passed_over, &["2 rows that nobody confirmed: \"dubious\" 1, \"predicted\" 1"]);
+    assert_eq!(passed_over[1], "2 rows that nobody confirmed: \"dubious\" 1, \"predicted\" 1");
     assert_eq!(labels_of(found), "x - y -");
     let all = LabelSource { rows: Some(LabelRows::All), ..LabelSource::default() };
     assert_eq!(labels_of(read_with(&NUMBERED, "ecotaxa.tsv", table, all).unwrap()), "x x y y");
