@@ -18,6 +18,7 @@ from inputs import Inputs
 Action = Callable[[Path], object]
 
 ROWS, ITEMS, DEPTH, MATRIX_ITEMS = 20_000, 200_000, 400, 3000
+MILLION = 1_000_000
 
 
 @contextmanager
@@ -115,6 +116,37 @@ def readers(bench: Bench, inputs: Inputs) -> None:
         for kind, extension in (("csv", "csv"), ("parquet", "parquet"), ("excel", "xlsx")):
             write, read = partial(getattr(labels, f"to_{kind}"), index=False), getattr(pd, f"read_{kind}")
             row("labels", rank, f"labels.{extension}", write, bare=read, matched=partial(_matched, read, ids))
+
+
+def labels(bench: Bench, _: Inputs) -> None:
+    """A million labels in a random order, with their ids in each form. pandas gets the exact ones."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        folder, random = Path(name), np.random.default_rng(0)
+        ids = [f"site{item % 50}/card{item % 7}/IMG_{item:07}.JPG" for item in range(MILLION)]
+        np.save(folder / "f.npy", random.standard_normal((MILLION, 2), np.float32))
+        (folder / "f.ids.txt").write_text("\n".join(ids))
+        exact = pd.DataFrame({"id": ids, "label": [f"class {item % 100}" for item in range(MILLION)]})
+        exact = exact.sample(frac=1, random_state=0)
+        exact.to_csv(folder / "peer.csv", index=False)
+        parts = exact.id.str.rsplit("/", n=1, expand=True)
+        tables = {
+            "exact.csv": exact,
+            "exact.jsonl": exact,
+            "windows-paths.csv": exact.assign(id="C:\\photos\\" + exact.id.str.replace("/", "\\")),
+            "bare-names.csv": exact.assign(id=parts[1].str.removesuffix(".JPG")),
+            "two-columns.csv": exact.assign(id=parts[1], RelativePath=parts[0].str.replace("/", "\\")),
+            "uploads.csv": exact.assign(id="/data/upload/1/3fa85f64-" + parts[1]),
+        }
+        peer = timed(partial(_matched, pd.read_csv, ids, folder / "peer.csv"))
+        for file, table in tables.items():
+            if file.endswith(".jsonl"):
+                table.to_json(folder / file, orient="records", lines=True)
+            else:
+                table.to_csv(folder / file, index=False)
+            suggest = ["suggest", folder / "f.npy", "--labels", folder / file, "--random", "--count", 1]
+            bench.compare(
+                file, {"ours": bench.step("labels", *suggest, "--out", folder / "next.csv")}, {"pandas": peer}
+            )
 
 
 def writers(bench: Bench, inputs: Inputs) -> None:

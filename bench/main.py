@@ -7,7 +7,7 @@ from pathlib import Path
 GROUPS = {
     "stages": ["embed", "photos", "portable", "umap", "rank", "rerank", "networks"],
     "jobs": ["images", "table", "large", "commands", "review", "overhead", "scale"],
-    "files": ["readers", "writers"],
+    "files": ["readers", "labels", "writers"],
     "limits": ["limits"],
     "quality": ["methods", "trust", "suggest"],
 }

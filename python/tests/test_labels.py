@@ -11,7 +11,7 @@ FILES = [f"{item}.jpg" for item in range(12)]
 
 def given(labels, ids=FILES, **options):
     found = kinlabel.classify(FEATURES, labels, ids=ids, **options)
-    return {one: label for one, label, status in zip(ids, found.labels, found.status) if status == "given"}
+    return {one: label for one, label, status in zip(ids, found.labels, found.status, strict=True) if status == "given"}
 
 
 def workbook(**sheets):

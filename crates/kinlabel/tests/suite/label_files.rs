@@ -54,6 +54,7 @@ fn names_of_files_win_over_numbers_that_match_too() {
     assert_refused(csv(&NUMBERED, "id,fname,label\n1,a.jpg,x\n2,b.jpg,y\n"), &["\"a.jpg\"", "no item"]);
     assert_refused(csv(&NUMBERED, "\"\",image,label\n1,a,x\n2,b,y\n"), &["\"a\"", "no item"]);
     assert_refused(csv(&NUMBERED, ",specimen,label\n1,a,x\n2,b,y\n"), &["`id-column`"]);
+    assert_refused(csv(&NUMBERED, "Unnamed: 0,specimen,label\n1,a,x\n2,b,y\n"), &["`id-column`"]);
     let long = ["90000001.jpg", "90000002.jpg", "90000003.jpg"];
     assert_eq!(csv(&long, "id,url,label\n90000003,http://a/b.jpg,x\n90000001,http://a/c.jpg,y\n").unwrap(), "y - x");
     // R counts its rows from 1, and items without ids are counted from 0.

@@ -173,7 +173,8 @@ fn matches_as_number(cell: &str, found: &Match) -> bool {
 /// Whether a column is the running number of pandas or R, and the items are not numbered in the same way. R counts from
 /// 1, so its row names are one more than the row numbers that count as ids.
 fn only_numbers_the_rows(grid: &Grid, column: usize, matcher: &Matcher) -> bool {
-    let is_unnamed = grid.header.is_some() && grid.heading(column).is_empty();
+    let heading = grid.heading(column);
+    let is_unnamed = grid.header.is_some() && (heading.is_empty() || names::ROW_NUMBERS.contains(heading));
     let counts_from = |first: usize| grid.cells(column).zip(first..).all(|(cell, number)| cell.parse() == Ok(number));
     let first_item = ["0", "1"].into_iter().position(|id| matcher.is_exact(id));
     // Of two columns, this one is all that could name numbered files.
