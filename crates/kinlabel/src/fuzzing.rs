@@ -35,7 +35,7 @@ pub fn udlf_text(bytes: &[u8]) {
 /// Reads `bytes` as a labels file and as a table of items. The first byte chooses the format and the options.
 ///
 /// # Panics
-/// If a label is given to an item whose name the file does not hold in any form, though the file is plain ASCII.
+/// If the item `q.jpg` gets a label from plain text that has no `q` in it.
 pub fn labels(bytes: &[u8]) {
     let Some((&choice, content)) = bytes.split_first() else { return };
     let is_set = |bit: u8| choice >> bit & 1 == 1;
