@@ -125,6 +125,11 @@ pub fn is_number(cell: &str) -> bool {
     cell.parse::<f32>().is_ok() || !matches!(with_commas.parse(cell), Ok(None))
 }
 
+/// Whether the cells are `first` and the whole numbers after it, as those that number the rows are.
+pub fn counts_from<'a>(cells: impl Iterator<Item = &'a str>, first: usize) -> bool {
+    cells.zip(first..).all(|(cell, count)| cell.parse() == Ok(count))
+}
+
 /// The length of the list of numbers in a cell, if it holds one, whole or not.
 pub fn list_length(cell: &str) -> Option<usize> {
     let mut words = list_words(cell)?;

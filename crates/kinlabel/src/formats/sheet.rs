@@ -27,11 +27,15 @@ pub(super) struct SheetUse {
 }
 
 impl Sheets {
+    /// A phrase for each hidden sheet, to say that it was passed over.
+    pub fn describe_hidden(&self) -> impl Iterator<Item = String> {
+        self.hidden.iter().map(|name| format!("the hidden sheet {name:?}"))
+    }
+
     /// What [`Self::join`] does with each sheet.
     pub(super) fn use_in_joining(&self) -> SheetUse {
         let mut read = Vec::new();
-        let mut passed_over: Vec<String> =
-            self.hidden.iter().map(|name| format!("the hidden sheet {name:?}")).collect();
+        let mut passed_over: Vec<String> = self.describe_hidden().collect();
         for sheet in &self.visible {
             let name = sheet.name.clone().unwrap_or_default();
             match sheet.header() {

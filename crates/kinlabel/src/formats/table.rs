@@ -46,7 +46,8 @@ impl Sheets {
     }
 }
 
-fn is_workbook(path: &Path) -> bool {
+/// Whether a file's extension is a workbook's.
+pub fn is_workbook(path: &Path) -> bool {
     WORKBOOKS.contains(&extension(path).as_str())
 }
 

@@ -7,6 +7,7 @@ use super::{arrays, parquet, table};
 use crate::dataset::{about, ids};
 use crate::error::invalid;
 use crate::formats::extension;
+use crate::formats::table::is_workbook;
 use crate::{Error, Result, Run};
 
 /// The file's content, with `ids` always filled in: its own, or else those that [`ids::of_rows`] gives.
@@ -46,7 +47,8 @@ fn read_content(path: &Path) -> Result<FeatureFile> {
         "npz" => arrays::read_npz(path),
         "safetensors" => arrays::read_safetensors(path),
         "parquet" => parquet::read(path),
-        "csv" | "tsv" | "txt" | "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => table::read(path),
+        "csv" | "tsv" | "txt" => table::read(path),
+        _ if is_workbook(path) => table::read(path),
         _ => {
             // A mistyped folder should be reported as missing.
             std::fs::metadata(path).map_err(Error::reading(path))?;

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::Result;
 use crate::dataset::names;
 use crate::error::{first_few, invalid, require};
+use crate::formats::notation;
 use crate::understood::counted;
 
 /// The leading rows, from which a table's columns are judged.
@@ -75,7 +76,7 @@ impl ColumnProfile {
     pub fn with_cells<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
         let are_whole = || cells.clone().all(|cell| cell.parse::<i128>().is_ok());
         let is_distinct = (self.content != Content::Number || are_whole()) && cells.clone().all_unique();
-        let counts_from = |first: usize| cells.clone().zip(first..).all(|(cell, count)| cell.parse() == Ok(count));
+        let counts_from = |first: usize| notation::counts_from(cells.clone(), first);
         let counts_rows = cells.clone().count() >= SHORTEST_COUNT && (counts_from(0) || counts_from(1));
         Self { is_distinct, counts_rows, ..self }
     }

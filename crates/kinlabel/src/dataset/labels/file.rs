@@ -43,7 +43,7 @@ impl FileReader<'_> {
         }
         let (sheets, ()) = rayon::join(|| open::sheets(path), || self.matcher.prepare());
         let sheets = sheets?;
-        batch.understood.passed_over.extend(sheets.hidden.iter().map(|name| format!("the hidden sheet {name:?}")));
+        batch.understood.passed_over.extend(sheets.describe_hidden());
         let mut sheets = sheets.visible;
         sheets.retain(|sheet| !sheet.rows.is_empty());
         if let [only] = &mut sheets[..] {

@@ -45,7 +45,7 @@ fn read_columns(path: &Path, items: &Items) -> Result<(Vec<Column>, Understood)>
     let matcher = Matcher::of(items);
     let sheets = open::sheets(path)?;
     let mut understood = Understood::new("items", path, 0);
-    understood.passed_over.extend(sheets.hidden.iter().map(|name| format!("the hidden sheet {name:?}")));
+    understood.passed_over.extend(sheets.describe_hidden());
     let mut columns: Vec<Column> = Vec::new();
     let mut is_listed = vec![false; items.len()];
     let mut strays = 0;

@@ -12,6 +12,7 @@ use crate::dataset::labels::matching::{Match, Matcher};
 use crate::dataset::names;
 use crate::error::LabelError;
 use crate::formats::csv::unguard;
+use crate::formats::notation::counts_from;
 use crate::formats::table::Row;
 
 /// A camera's counter has fewer digits than this, and so have the row numbers of most tables.
@@ -175,9 +176,8 @@ fn matches_as_number(cell: &str, found: &Match) -> bool {
 fn only_numbers_the_rows(grid: &Grid, column: usize, matcher: &Matcher) -> bool {
     let heading = grid.heading(column);
     let is_unnamed = grid.header.is_some() && (heading.is_empty() || names::ROW_NUMBERS.contains(heading));
-    let counts_from = |first: usize| grid.cells(column).zip(first..).all(|(cell, number)| cell.parse() == Ok(number));
     let first_item = ["0", "1"].into_iter().position(|id| matcher.is_exact(id));
     // Of two columns, this one is all that could name numbered files.
     let could_be_ids = |first: usize| first_item.map_or(grid.used.len() == 2, |own| own == first);
-    is_unnamed && (0..=1).any(|first| counts_from(first) && !could_be_ids(first))
+    is_unnamed && (0..=1).any(|first| counts_from(grid.cells(column), first) && !could_be_ids(first))
 }
