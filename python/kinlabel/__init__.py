@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from ._arrays import Graph
-from ._jobs import classify, evaluate, load, suggest
+from ._jobs import classify, evaluate, load, search, suggest
 from ._native import VERSION as __version__
 from ._results import Classification, Evaluation, Model, Predictions
-from ._stages import embed, graph, list_images, rank, rerank
+from ._stages import embed, graph, list_images, rank, rerank, save_features
 
 if TYPE_CHECKING:
     from ._estimators import UMAP, KinlabelClassifier
@@ -28,6 +28,8 @@ __all__ = [
     "load",
     "rank",
     "rerank",
+    "save_features",
+    "search",
     "suggest",
 ]
 

@@ -10,9 +10,11 @@ from ._inputs import input_fields
 from ._labels import label_fields
 from ._results import Classification, Evaluation, Model
 from ._types import (
+    Automatic,
     Axis,
     CacheDir,
     Classifier,
+    ClassList,
     ExportFormat,
     GraphKind,
     LabelRows,
@@ -42,10 +44,11 @@ def classify(
     ids: Path | Iterable[Any] | None = None,
     columns: Path | Mapping[str, Iterable[Any]] | None = None,
     views: Any = None,
+    boxes: Path | None = None,
     lists: Path | ArrayLike | None = None,
     edges: Any = None,
     fuse: Any = None,
-    classes: Iterable[Any] | None = None,
+    classes: ClassList | None = None,
     prior: ArrayLike | None = None,
     labels_from_folders: bool = False,
     folder_level: int | None = None,
@@ -59,6 +62,8 @@ def classify(
     config: Path | None = None,
     backbone: Path | None = None,
     precision: Precision | None = None,
+    subject: Automatic | None = None,
+    use_names: Automatic | None = None,
     projection: Projection | None = None,
     dimensions: int | None = None,
     metric: Metric | None = None,
@@ -78,7 +83,7 @@ def classify(
     threads: int | None = None,
     progress: bool = False,
 ) -> Classification:
-    """Give every item a label, from a few examples.
+    """Give every item a label, from a few examples or the names of the classes.
 
     The arguments that are not described here are the command's options of the same names (docs/settings.md).
 
@@ -91,11 +96,13 @@ def classify(
         columns: Further columns of the items, by name, or a file of them with their ids, as for the command's
             `--items`. They are carried into the predictions as text.
         views: Further features of the same items, as a list of arrays or files.
+        boxes: A file with the box around each image's subject: MegaDetector's JSON, COCO, or a table.
         lists: Ranked lists to start from: a file, or an array such as `rank` returns.
         edges: A graph to start from: a file, a `Graph`, a SciPy sparse matrix or an `edge_index`.
         fuse: A list of backbones, files or arrays whose ranked lists are fused in. An array of integers is taken for
             lists, and any other for features.
-        classes: The classes, in the order of the results. A class need not have a label.
+        classes: The classes, in the order of the results: a list, a dict of each with its description, or a file. A
+            class need not have a label.
         prior: A probability for each item and each of `classes`, from some other source than the labels.
         settings: Any setting by its path, such as `{"network.epochs": 100}`.
         cache_dir: A folder for the cache, or False for none. By default, only work on files is cached.
@@ -109,6 +116,12 @@ def classify(
     return Classification(predictions, model, settings_text, values)
 
 
+def _check_count(count: int | None) -> None:
+    """The library refuses 0 in the same words, but cannot be given less."""
+    if count is not None and count < 0:
+        raise ValueError(f"count is {count}; ask for at least one item")
+
+
 def suggest(
     items: Any,
     labels: Any = None,
@@ -119,10 +132,11 @@ def suggest(
     ids: Path | Iterable[Any] | None = None,
     columns: Path | Mapping[str, Iterable[Any]] | None = None,
     views: Any = None,
+    boxes: Path | None = None,
     lists: Path | ArrayLike | None = None,
     edges: Any = None,
     fuse: Any = None,
-    classes: Iterable[Any] | None = None,
+    classes: ClassList | None = None,
     prior: ArrayLike | None = None,
     labels_from_folders: bool = False,
     folder_level: int | None = None,
@@ -136,6 +150,8 @@ def suggest(
     config: Path | None = None,
     backbone: Path | None = None,
     precision: Precision | None = None,
+    subject: Automatic | None = None,
+    use_names: Automatic | None = None,
     projection: Projection | None = None,
     dimensions: int | None = None,
     metric: Metric | None = None,
@@ -158,12 +174,47 @@ def suggest(
     `out` is a .csv or .tsv file for the list. The other arguments are as for `classify`.
     """
     arguments = dict(locals())
-    if count < 0:
-        raise ValueError(f"count is {count}; ask for at least one item")
+    _check_count(count)
     source = input_fields(arguments)
     given, _ = label_fields(arguments, source)
     job = _options.job(arguments, on_disk=bool(source["paths"]))
     return job.suggest(source, given, count, random, out)
+
+
+def search(
+    items: Any,
+    text: str | None = None,
+    *,
+    like: Any = None,
+    count: int | None = None,
+    out: Path | None = None,
+    ids: Path | Iterable[Any] | None = None,
+    boxes: Path | None = None,
+    preset: Preset | None = None,
+    config: Path | None = None,
+    backbone: Path | None = None,
+    precision: Precision | None = None,
+    subject: Automatic | None = None,
+    settings: Settings | None = None,
+    cache_dir: CacheDir | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> dict[str, float]:
+    """The id and score of the items that best fit a phrase or another item, the best first.
+
+    The arguments that are not described here are as for `classify`.
+
+    Args:
+        text: What the pictures should show, in any language that the backbone knows.
+        like: In its place, an item's id or, if the items are images, the path of any other image.
+        count: How many items to list; by default 100.
+        out: A .csv file for the list.
+    """
+    arguments = dict(locals())
+    _check_count(count)
+    source = input_fields(arguments)
+    job = _options.job(arguments, on_disk=bool(source["paths"]))
+    return dict(job.search(source, text, None if like is None else str(like), count, out))
 
 
 def evaluate(
@@ -180,10 +231,11 @@ def evaluate(
     ids: Path | Iterable[Any] | None = None,
     columns: Path | Mapping[str, Iterable[Any]] | None = None,
     views: Any = None,
+    boxes: Path | None = None,
     lists: Path | ArrayLike | None = None,
     edges: Any = None,
     fuse: Any = None,
-    classes: Iterable[Any] | None = None,
+    classes: ClassList | None = None,
     prior: ArrayLike | None = None,
     labels_from_folders: bool = False,
     folder_level: int | None = None,
@@ -197,6 +249,8 @@ def evaluate(
     config: Path | None = None,
     backbone: Axis[Path] | None = None,
     precision: Axis[Precision] | None = None,
+    subject: Axis[Automatic] | None = None,
+    use_names: Axis[Automatic] | None = None,
     projection: Axis[Projection] | None = None,
     dimensions: Axis[int] | None = None,
     metric: Axis[Metric] | None = None,

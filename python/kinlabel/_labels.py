@@ -93,15 +93,16 @@ def _given(arguments: Fields, items: Fields) -> tuple[Fields, Values]:
 
 
 def _declared(classes: Any, prior: Any, items: Fields) -> tuple[Fields, Values]:
-    if _inputs.is_path(classes):
-        raise TypeError("classes takes a list of classes")
-    names, values = (None, {}) if classes is None else texts(classes)
+    file = classes if _inputs.is_path(classes) else None
+    names, values = (None, {}) if classes is None or file is not None else texts(classes)
     if names is not None and None in names:
         raise ValueError("None, -1, NaN and the empty string mean unlabelled, so they cannot be classes")
     if names is not None and _arrays.is_pandas(prior, "DataFrame") and texts(prior.columns)[0] != names:
         raise ValueError("the columns of the prior are not the classes in their order; reorder them, or give an array")
     _inputs.check_order(prior, items["ids"], "the prior")
-    return {"classes": names, "prior": None if prior is None else _arrays.matrix(prior)}, values
+    description_of = {label_text(name): text for name, text in classes.items()} if isinstance(classes, Mapping) else {}
+    described = None if names is None else [(name, description_of.get(name) or "") for name in names]
+    return {"classes": described, "classes_file": file, "prior": None if prior is None else _arrays.matrix(prior)}, values
 
 
 def label_fields(arguments: Fields, items: Fields) -> tuple[Fields, Values]:

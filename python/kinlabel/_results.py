@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native, _options
 from ._inputs import input_fields
-from ._types import CacheDir, ExportFormat, Fields, Path, Precision, Preset, Settings, TableFormat
+from ._types import Automatic, CacheDir, ExportFormat, Fields, Path, Precision, Preset, Settings, TableFormat
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +81,7 @@ class Predictions:
 
     @cached_property
     def columns(self) -> dict[str, list[str | None]]:
-        """The further columns of the items."""
+        """The further columns: `box` if the pictures were cropped to their subjects, and then those of the items."""
         return dict(self._native.columns())
 
     @cached_property
@@ -142,9 +142,11 @@ class Model:
         ids: Path | Iterable[Any] | None = None,
         columns: Path | Mapping[str, Iterable[Any]] | None = None,
         views: Any = None,
+        boxes: Path | None = None,
         preset: Preset | None = None,
         config: Path | None = None,
         backbone: Path | None = None,
+        subject: Automatic | None = None,
         precision: Precision | None = None,
         min_confidence: float | None = None,
         settings: Settings | None = None,

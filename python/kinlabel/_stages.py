@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _arrays, _frames, _native, _options
 from ._arrays import Graph
 from ._inputs import is_path
-from ._types import CacheDir, GraphKind, Metric, Path, Precision, Preset, Rerank, Settings
+from ._types import Automatic, CacheDir, GraphKind, Metric, Path, Precision, Preset, Rerank, Settings
 
 
 def list_images(folder: Path) -> dict[str, pathlib.Path]:
@@ -60,6 +60,7 @@ def embed(
     *,
     backbone: Path | None = None,
     precision: Precision | None = None,
+    subject: Automatic | None = None,
     cache_dir: CacheDir | None = None,
     preset: Preset | None = None,
     config: Path | None = None,
@@ -69,7 +70,8 @@ def embed(
 ) -> NDArray[np.float32]:
     """A row of features for each image: of a folder, or of paths, encoded bytes, pixel arrays or Pillow images.
 
-    An unreadable image is an error; the others stay in the cache.
+    An unreadable image is an error; the others stay in the cache. The features of several backbones stand side by
+    side. An array cannot say what made it, so to use class names with the features, make them with `save_features`.
     """
     job = _options.job(locals(), on_disk=True)
     pictures = [_picture(one) for one in (list_images(images).values() if is_path(images) else images)]
@@ -84,6 +86,29 @@ def embed(
             f"{len(failed)} of the images cannot be read; leave them out. The first is {name}: {reasons[first]}"
         )
     return values.reshape(len(pictures), -1)
+
+
+def save_features(
+    folder: Path,
+    out: Path,
+    *,
+    shard: str | None = None,
+    boxes: Path | None = None,
+    backbone: Path | None = None,
+    precision: Precision | None = None,
+    subject: Automatic | None = None,
+    cache_dir: CacheDir | None = None,
+    preset: Preset | None = None,
+    config: Path | None = None,
+    settings: Settings | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> int:
+    """Write the features of a folder's images to a file, as the command `embed` does, and return their number.
+
+    `classify` gives the same on that file as on the folder. `shard`, such as "0/8", picks one part of the images.
+    """
+    return _options.job(locals(), on_disk=True).embed(folder, boxes, shard, out)
 
 
 def rank(

@@ -1,7 +1,7 @@
 """The types of the arguments that several functions share."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
@@ -16,6 +16,9 @@ Settings: TypeAlias = Mapping[str, object]
 #: A folder; or True for the command's cache, and False for none.
 CacheDir: TypeAlias = Path | bool
 Switch: TypeAlias = bool | Literal["on", "off"]
+Automatic: TypeAlias = Literal["auto", "off"]
+#: A list of classes; a description for each; or a file of either.
+ClassList: TypeAlias = Path | Mapping[Any, str | None] | Iterable[Any]
 
 Preset: TypeAlias = Literal["default", "paper"]
 Precision: TypeAlias = Literal["auto", "f32", "int16", "int8"]

@@ -204,7 +204,7 @@ def embed(
 ) -> None:
     """Write the features of images to a folder of Parquet files, which `classify` reads.
 
-    The arguments that are not described here are as for `kinlabel.embed`.
+    The features are of whole pictures. The arguments that are not described here are as for `kinlabel.embed`.
 
     Args:
         images: A folder that every node sees, a URI such as `s3://bucket/photos`, or a list of paths or URIs.
@@ -213,7 +213,8 @@ def embed(
         threads: The cores of each.
     """
     options = {"threads": threads, "backbone": backbone, "precision": precision, "cache_dir": cache_dir}
-    _run(images, out, None, actors, options)
+    # An actor sees too few images to tell whether their cameras are fixed, so every picture is shown whole.
+    _run(images, out, None, actors, options | {"subject": "off"})
 
 
 def predict(

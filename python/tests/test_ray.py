@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import ray
-from conftest import EXAMPLE, TINY
+from conftest import EXAMPLE, FIXTURES, TINY
+
+TWO_BACKBONES = f"{FIXTURES}/backbones/siglip2+{TINY}"
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +66,16 @@ def test_a_killed_worker_changes_no_feature(cluster, photos):
 
 
 def test_prediction_from_a_uri_is_that_of_one_process(cluster, photos):
-    model = kinlabel.classify(photos, EXAMPLE / "labels.csv", backbone=TINY).model
+    model = kinlabel.classify(photos, EXAMPLE / "labels.csv", backbone=TWO_BACKBONES).model
     kinlabel.ray.predict(model, photos.as_uri(), "out", actors=2, cache_dir=False)
     found = pd.read_parquet("out").sort_values("id", ignore_index=True)
     assert found.to_csv() == model.predict(photos).to_pandas().to_csv()
+
+
+def test_several_views_and_their_class_names_come_through_the_parts(cluster, photos):
+    kinlabel.ray.embed(photos, "parts", actors=1, backbone=TWO_BACKBONES, cache_dir=False)
+    expected = kinlabel.classify(photos, classes=["shoe", "coat"], backbone=TWO_BACKBONES).to_pandas()
+    pd.testing.assert_frame_equal(kinlabel.classify("parts", classes=["shoe", "coat"]).to_pandas(), expected)
 
 
 def test_a_rerun_goes_on_after_a_lasting_storage_error(cluster, photos):

@@ -13,6 +13,8 @@ FUNCTIONS = {
     "predict": kinlabel.Model.predict,
     "suggest": kinlabel.suggest,
     "evaluate": kinlabel.evaluate,
+    "search": kinlabel.search,
+    "embed": kinlabel.save_features,
 }
 OTHERS = [kinlabel.embed, kinlabel.rank, kinlabel.rerank, kinlabel.graph, kinlabel.ray.embed, kinlabel.ray.predict]
 ONLY_IN_A_SHELL = {"help", "quiet", "timings", "cache-gb", "labels"}
@@ -28,12 +30,14 @@ def flags(command):
 @pytest.mark.parametrize("command", FUNCTIONS)
 def test_every_option_of_a_command_is_a_keyword(command):
     keywords = {name.removeprefix("no-").replace("-", "_") for name in flags(command).keys() - ONLY_IN_A_SHELL}
+    keywords = {"views" if name == "view" else name for name in keywords}
     assert len(keywords) > 8 and keywords <= inspect.signature(FUNCTIONS[command]).parameters.keys()
 
 
 def test_the_annotations_list_the_commands_values():
     listed = {name: values for name, values in flags("classify").items() if values}
     aliases = {"graph": "GraphKind", "format": "TableFormat", "export": "ExportFormat"}
+    aliases |= {"subject": "Automatic", "use-names": "Automatic"}
     assert listed.pop("refine") == listed.pop("estimate") == {"on", "off"} and len(listed) > 8
     for name, values in listed.items():
         alias = getattr(_types, aliases.get(name, name.title().replace("-", "")))

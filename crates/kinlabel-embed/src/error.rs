@@ -49,8 +49,9 @@ pub enum Error {
 
     /// The checkpoint belongs to none of the families that can be run.
     #[error(
-        "the architecture {name:?} is not supported. kinlabel runs dinov2, vit, swin and resnet checkpoints \
-         in the format of Hugging Face transformers; for another, extract the features yourself and pass their file"
+        "the architecture {name:?} is not supported. kinlabel runs dinov2, dinov2_with_registers, siglip, vit, swin and \
+         resnet checkpoints in the format of Hugging Face transformers; for another, extract the features \
+         yourself and pass their file"
     )]
     UnsupportedArchitecture { name: String },
     /// The checkpoint is a `variant` of its family that cannot be run.

@@ -30,7 +30,8 @@ pub enum Precision {
 }
 
 /// The checkpoints whose agreement with PyTorch was measured (docs/backbones.md), by the start of their weights' hash.
-const MEASURED: [(&str, Precision); 5] = [
+const MEASURED: [(&str, Precision); 6] = [
+    ("f1b66555ec087877", Precision::Int8),  // google/siglip2-base-patch16-224
     ("8b32450d810ab323", Precision::Int8),  // facebook/dinov2-small
     ("87c88ce274dff5de", Precision::Int8),  // facebook/dinov2-base
     ("bd0d46335bb06bc8", Precision::Int8),  // google/vit-base-patch16-224

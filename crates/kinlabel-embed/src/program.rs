@@ -6,7 +6,7 @@
 pub use kinlabel_kernels::linear::Activation;
 use ndarray::{Array2, Array3};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::InputShape;
 
 /// Among the indices of a gather, a row of zeros.
@@ -86,18 +86,30 @@ pub struct Weights {
 pub struct LazyWeights<'a> {
     outputs: usize,
     inputs: usize,
+    reads_outliers: bool,
     read: Box<dyn Fn() -> Result<Weights> + Send + Sync + 'a>,
 }
 
 impl<'a> LazyWeights<'a> {
     /// `read` must give a matrix of `outputs` x `inputs`.
     pub fn new(outputs: usize, inputs: usize, read: impl Fn() -> Result<Weights> + Send + Sync + 'a) -> Self {
-        Self { outputs, inputs, read: Box::new(read) }
+        Self { outputs, inputs, reads_outliers: false, read: Box::new(read) }
     }
 
     /// The number of outputs.
     pub fn outputs(&self) -> usize {
         self.outputs
+    }
+
+    /// Marks a layer whose input has a few values far larger than the rest, which eight bits would serve badly.
+    /// Do this last, since a scaled layer is a new one.
+    pub fn reading_outliers(self, reads_outliers: bool) -> Self {
+        Self { reads_outliers, ..self }
+    }
+
+    /// Whether it is [so marked](Self::reading_outliers).
+    pub fn reads_outliers(&self) -> bool {
+        self.reads_outliers
     }
 
     /// Reads the weights.
@@ -217,6 +229,7 @@ impl<'a> Program<'a> {
     pub fn new(input: InputShape) -> Self {
         let shape = match input {
             InputShape::Pixels { height, width } => Shape { rows: height * width, columns: 3 },
+            InputShape::Vectors { rows, columns } => Shape { rows, columns },
         };
         Self { input, steps: Vec::new(), shapes: vec![shape] }
     }
@@ -244,6 +257,19 @@ impl<'a> Program<'a> {
     /// The shape of one value.
     pub fn shape(&self, value: Value) -> Shape {
         self.shapes[value.0]
+    }
+
+    /// The shape of the last value.
+    pub fn output_shape(&self) -> Shape {
+        self.shapes[self.steps.len()]
+    }
+
+    /// The program itself, unless a configuration has given one of its values no rows or no columns.
+    pub(crate) fn without_empty_layers(self) -> Result<Self> {
+        if self.shapes.iter().any(|shape| shape.rows == 0 || shape.columns == 0) {
+            return Err(Error::invalid_config("it describes an empty layer"));
+        }
+        Ok(self)
     }
 
     /// Adds a step, and returns the value that it makes.

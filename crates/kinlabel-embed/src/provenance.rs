@@ -16,6 +16,9 @@ pub struct Provenance {
     pub precision: Precision,
     /// What was done to each picture.
     pub preprocessing: Preprocessing,
+    /// Whether the backbone also makes features of texts, which can be compared with these.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reads_text: bool,
 }
 
 impl Provenance {

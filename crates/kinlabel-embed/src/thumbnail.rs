@@ -1,9 +1,9 @@
-//! Makes a small JPEG copy of an image.
+//! Makes a small copy of an image.
 
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
 
-use crate::decode::{DecodeError, decode};
+use crate::decode::{DecodeError, Picture, decode};
 
 const JPEG_QUALITY: u8 = 75;
 
@@ -17,6 +17,11 @@ pub fn thumbnail(bytes: &[u8], side: u32) -> Result<Vec<u8>, DecodeError> {
     let mut jpeg = Vec::new();
     JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY).encode_image(&small).map_err(DecodeError::damaged)?;
     Ok(jpeg)
+}
+
+/// The brightness of a picture that is squashed to `width` x `height`, row by row.
+pub fn grey_thumbnail(picture: &Picture, width: u32, height: u32) -> Vec<u8> {
+    imageops::grayscale(&imageops::thumbnail(&picture.pixels, width, height)).into_raw()
 }
 
 fn shrink(pixels: &RgbImage, side: u32) -> RgbImage {

@@ -24,6 +24,8 @@ pub enum Activation {
     Relu,
     /// `x Φ(x)`, where Φ is the normal distribution function.
     Gelu,
+    /// The usual approximation of [`Self::Gelu`] by a hyperbolic tangent.
+    TanhGelu,
 }
 
 impl Activation {
@@ -33,6 +35,7 @@ impl Activation {
             Self::Identity => x,
             Self::Relu => isa.f32().max(x, isa.f32().zero()),
             Self::Gelu => rten_vecmath::Gelu {}.eval(isa, x),
+            Self::TanhGelu => rten_vecmath::ApproxGelu {}.eval(isa, x),
         }
     }
 }

@@ -77,6 +77,7 @@ pub struct InputFields<'py> {
     ids_file: Option<PathBuf>,
     columns: Vec<NamedCells>,
     columns_file: Option<PathBuf>,
+    boxes: Option<PathBuf>,
     views: Vec<FileOr<Floats<'py>>>,
     lists: Option<FileOr<Lists<'py>>>,
     edges: Option<FileOr<GraphArrays<'py>>>,
@@ -85,7 +86,7 @@ pub struct InputFields<'py> {
 
 impl InputFields<'_> {
     pub fn pending(&self) -> PyResult<Pending<'_, Input<'_>>> {
-        let Self { ids, paths, ids_file, columns, columns_file, .. } = self;
+        let Self { ids, paths, ids_file, columns, columns_file, boxes, .. } = self;
         let array = self.array.as_ref().map(Matrix::of).transpose()?;
         let views: Vec<_> = self.views.iter().map(|view| view.pending(features)).collect::<PyResult<_>>()?;
         let lists = self.lists.as_ref().map(|given| given.pending(lists)).transpose()?;
@@ -100,6 +101,7 @@ impl InputFields<'_> {
                 ids: ids_file.clone(),
                 columns: columns.iter().cloned().map(column).collect(),
                 columns_file: columns_file.clone(),
+                boxes: boxes.clone(),
                 views: views.into_iter().map(|check| check()).collect::<Result<_>>()?,
                 lists: lists.map(|check| check()).transpose()?,
                 edges: edges.map(|check| check()).transpose()?,
@@ -139,7 +141,9 @@ pub struct LabelFields<'py> {
     label_column: Option<String>,
     exact: bool,
     rows: Option<String>,
-    classes: Option<Vec<String>>,
+    /// Each name with its description, which may be empty.
+    classes: Option<Vec<(String, String)>>,
+    classes_file: Option<PathBuf>,
     prior: Option<Floats<'py>>,
 }
 
@@ -148,8 +152,9 @@ impl LabelFields<'_> {
         let prior = self.prior.as_ref().map(Matrix::of).transpose()?;
         Ok(LabelSource {
             prior: prior.map(Matrix::prior).transpose().map_err(raise)?,
-            classes: self.classes.map(Classes::new).transpose().map_err(raise)?,
+            classes: self.classes.map(Classes::described).transpose().map_err(raise)?,
             rows: self.rows.map(|rows| parse_choice("label_rows", &rows)).transpose().map_err(raise)?,
+            classes_file: self.classes_file,
             files: self.files,
             by_id: self.by_id,
             table: self.table.into_iter().map(column).collect(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kinlabel::{Protocol, Study};
+use kinlabel::{Protocol, Query, Study};
 use pyo3::prelude::*;
 
 use crate::inputs::{InputFields, LabelFields, OutFields};
@@ -86,6 +86,35 @@ impl Job {
             job.evaluate(&study, out.as_deref(), report)
         })?;
         Ok((found.to_csv(), found.to_markdown()))
+    }
+
+    /// Returns each hit's id and score.
+    fn search(
+        &self,
+        py: Python,
+        input: InputFields,
+        text: Option<String>,
+        like: Option<String>,
+        count: Option<usize>,
+        out: Option<PathBuf>,
+    ) -> PyResult<Vec<(String, f32)>> {
+        let input = input.pending()?;
+        let hits =
+            self.0.perform(py, |job| job.search(&input()?, &Query::either(text, like)?, count, out.as_deref()))?;
+        Ok(hits.into_iter().map(|hit| (hit.id, hit.score)).collect())
+    }
+
+    fn embed(
+        &self,
+        py: Python,
+        folder: PathBuf,
+        boxes: Option<PathBuf>,
+        shard: Option<&str>,
+        out: PathBuf,
+    ) -> PyResult<usize> {
+        self.0.perform(py, |job| {
+            job.embed_with_boxes(&folder, boxes.as_deref(), shard.map(str::parse).transpose()?, &out)
+        })
     }
 
     fn images(&self, py: Python, folder: PathBuf) -> PyResult<Vec<(String, PathBuf)>> {

@@ -9,7 +9,7 @@ use crate::dataset::labels::matching::Matcher;
 use crate::dataset::labels::store::LabelFile;
 use crate::dataset::labels::{LabelSource, item_table};
 use crate::neighbors::Neighbors;
-use crate::pipeline::NotedFeatures;
+use crate::pipeline::Reading;
 use crate::preprocess::Space;
 use crate::run::Run;
 
@@ -17,7 +17,7 @@ use crate::run::Run;
 pub fn cache_entry(bytes: &[u8]) {
     let key = Key::of_bytes(&[]);
     for content in [bytes.into(), [entry::checksum(key, bytes).as_bytes(), bytes].concat()] {
-        entry::decode::<NotedFeatures>(key, &content);
+        entry::decode::<(Vec<f32>, Reading)>(key, &content);
         entry::decode::<Features>(key, &content);
         entry::decode::<Graph>(key, &content);
         entry::decode::<Neighbors>(key, &content);

@@ -29,6 +29,7 @@ mod graph;
 mod jobs;
 mod memory;
 mod model;
+mod naming;
 mod neighbors;
 mod pipeline;
 mod preprocess;
@@ -39,6 +40,7 @@ mod rerank;
 mod review;
 mod run;
 mod stamp;
+mod subject;
 mod suggest;
 mod umap;
 mod understood;
@@ -59,8 +61,8 @@ pub use error::{
 };
 pub use evaluate::{Dataset, Measure, Protocol, Score, Study};
 pub use jobs::{
-    Classification, Counts, Destination, Evaluation, Group, Job, ListsOutput, Review, Suggestion, Summary, Suspect,
-    TableFormat,
+    Classification, Counts, Destination, Evaluation, Group, Hit, Job, ListsOutput, Query, Review, Suggestion, Summary,
+    Suspect, TableFormat,
 };
 pub use kinlabel_embed::{Preprocessing, Provenance};
 pub use model::Model;
@@ -71,18 +73,19 @@ pub use understood::{ColumnUse, Understood};
 
 /// The parts of [`Settings`].
 pub mod settings {
-    pub use kinlabel_embed::{BACKBONES, EmbedParams, Precision};
+    pub use kinlabel_embed::{BACKBONES, EmbedParams, Framing, Precision};
     pub use strum::{VariantArray, VariantNames};
 
     pub use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
     pub use crate::config::{NodeFeatures, Projection, Switch, parse_choice};
-    pub use crate::data::Metric;
+    pub use crate::data::{Automatic, Metric};
     pub use crate::graph::{GraphKind, GraphParams};
     pub use crate::neighbors::SearchParams;
     pub use crate::preprocess::SpaceParams;
     pub use crate::rank::RankParams;
     pub use crate::refine::RefineParams;
     pub use crate::rerank::{RdpacParams, Rerank, RerankParams, RfeParams};
+    pub use crate::subject::SubjectParams;
     pub use crate::umap::ProjectParams;
 }
 

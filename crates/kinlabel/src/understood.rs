@@ -18,7 +18,7 @@ pub struct Understood {
     pub content: &'static str,
     /// Its path, as it was given.
     pub source: String,
-    /// How many items it speaks of.
+    /// How many items it speaks of or, for a list of classes, how many classes.
     pub items: usize,
     /// The sheets of a workbook that were read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -59,7 +59,8 @@ impl Understood {
 
 impl fmt::Display for Understood {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {} from {}", self.content, counted(self.items, "item"), self.source)?;
+        let count = if self.content == "classes" { self.items.to_string() } else { counted(self.items, "item") };
+        write!(out, "{}: {count} from {}", self.content, self.source)?;
         if !self.sheets.is_empty() {
             write!(out, "\n  sheets: {}", self.sheets.iter().map(|sheet| format!("{sheet:?}")).join(", "))?;
         }

@@ -5,16 +5,18 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{Destination, Model, Result};
 
-use crate::flags::{ColumnFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
+use crate::flags::{ClassFlags, DetailFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 
 #[derive(Args)]
 pub struct Classify {
     #[command(flatten)]
     items: ItemFlags,
     #[command(flatten)]
-    columns: ColumnFlags,
+    details: DetailFlags,
     #[command(flatten)]
     labels: LabelFlags,
+    #[command(flatten)]
+    classes: ClassFlags,
     #[command(flatten)]
     results: ResultFlags,
     /// Leave report.html out
@@ -29,8 +31,8 @@ pub struct Classify {
 impl Classify {
     pub fn run(self) -> Result<String> {
         let out = Destination { report: !self.no_report, ..self.results.into() };
-        let input = self.supplies.add_to(self.columns.add_to(self.items));
-        let summary = self.job.job()?.classify(&input, &self.labels.into(), Some(&out))?.summary;
+        let input = self.supplies.add_to(self.details.add_to(self.items));
+        let summary = self.job.job()?.classify(&input, &self.classes.add_to(self.labels), Some(&out))?.summary;
         let page = if out.report { "; open report.html there to look at them" } else { "" };
         Ok(format!("{summary}Results are in {}{page}\n", out.folder.display()))
     }
@@ -43,7 +45,7 @@ pub struct Predict {
     #[command(flatten)]
     items: ItemFlags,
     #[command(flatten)]
-    columns: ColumnFlags,
+    details: DetailFlags,
     #[command(flatten)]
     results: ResultFlags,
     #[command(flatten)]
@@ -54,7 +56,7 @@ impl Predict {
     pub fn run(self) -> Result<String> {
         let out = self.results.into();
         let model = Model::load(&self.model)?;
-        let input = self.columns.add_to(self.items);
+        let input = self.details.add_to(self.items);
         let (_, summary) = self.job.job()?.predict(&model, &input, Some(&out))?;
         Ok(format!("{summary}Results are in {}\n", out.folder.display()))
     }

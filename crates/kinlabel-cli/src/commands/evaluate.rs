@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{Input, Protocol, Result, Study};
 
-use crate::flags::{ColumnFlags, JobFlags, LabelFlags, SupplyFlags, USUAL_OUT};
+use crate::flags::{ClassFlags, DetailFlags, JobFlags, LabelFlags, SupplyFlags, USUAL_OUT};
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -16,9 +16,9 @@ pub struct Evaluate {
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
     #[command(flatten)]
-    columns: ColumnFlags,
+    details: DetailFlags,
     /// Data sets with their labels, and grids of settings, as TOML
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "ColumnFlags", "LabelFlags", "SupplyFlags"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "columns_file", "views", "boxes", "LabelFlags", "ClassFlags", "SupplyFlags"])]
     study: Option<PathBuf>,
     /// The folder for the results
     #[arg(long, short, value_name = "DIR", default_value = USUAL_OUT)]
@@ -41,6 +41,8 @@ pub struct Evaluate {
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
+    classes: ClassFlags,
+    #[command(flatten)]
     supplies: SupplyFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
@@ -49,7 +51,7 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self) -> Result<String> {
         let items = |path| Input { ids: self.ids.clone(), ..Input::path(path) };
-        let input = |path| self.supplies.add_to(self.columns.add_to(items(path)));
+        let input = |path| self.supplies.add_to(self.details.add_to(items(path)));
         let inputs = self.inputs.iter().map(input).collect();
         let protocol = Protocol {
             folds: self.folds,
@@ -57,7 +59,7 @@ impl Evaluate {
             per_class: self.per_class,
             group_column: self.group_column,
         };
-        let study = Study::new(self.study.as_deref(), inputs, self.labels.into(), &protocol)?;
+        let study = Study::new(self.study.as_deref(), inputs, self.classes.add_to(self.labels), &protocol)?;
         let evaluation = self.job.job()?.evaluate(&study, Some(&self.out), !self.no_report)?;
         Ok(format!("{}\nResults are in {}\n", evaluation.to_markdown(), self.out.display()))
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::Result;
 
-use crate::flags::{ColumnFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
+use crate::flags::{ClassFlags, DetailFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 use crate::server;
 
 #[derive(Args)]
@@ -13,7 +13,7 @@ pub struct Suggest {
     #[command(flatten)]
     items: ItemFlags,
     #[command(flatten)]
-    columns: ColumnFlags,
+    details: DetailFlags,
     /// How many items to list
     #[arg(long, short = 'n', value_name = "N")]
     count: usize,
@@ -26,6 +26,8 @@ pub struct Suggest {
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
+    classes: ClassFlags,
+    #[command(flatten)]
     supplies: SupplyFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
@@ -33,8 +35,14 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn run(self) -> Result<String> {
-        let input = self.supplies.add_to(self.columns.add_to(self.items));
-        let items = self.job.job()?.suggest(&input, &self.labels.into(), self.count, self.random, Some(&self.out))?;
+        let input = self.supplies.add_to(self.details.add_to(self.items));
+        let items = self.job.job()?.suggest(
+            &input,
+            &self.classes.add_to(self.labels),
+            self.count,
+            self.random,
+            Some(&self.out),
+        )?;
         Ok(format!(
             "Wrote {} items to {}; fill in its label column and pass it as --labels\n",
             items.len(),
@@ -49,12 +57,14 @@ pub struct Review {
     #[command(flatten)]
     items: ItemFlags,
     #[command(flatten)]
-    columns: ColumnFlags,
+    details: DetailFlags,
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]
     port: Option<u16>,
     #[command(flatten)]
     labels: LabelFlags,
+    #[command(flatten)]
+    classes: ClassFlags,
     #[command(flatten)]
     results: ResultFlags,
     #[command(flatten)]
@@ -66,8 +76,8 @@ pub struct Review {
 impl Review {
     pub fn run(self) -> Result<String> {
         let listener = server::listen(self.port.unwrap_or(0))?;
-        let input = self.supplies.add_to(self.columns.add_to(self.items));
-        let review = self.job.job()?.review(input, &self.labels.into(), self.results.into())?;
+        let input = self.supplies.add_to(self.details.add_to(self.items));
+        let review = self.job.job()?.review(input, &self.classes.add_to(self.labels), self.results.into())?;
         server::serve(listener, review)?;
         Ok(String::new())
     }

@@ -4,6 +4,7 @@ mod cache;
 mod classify;
 mod evaluate;
 mod label;
+mod search;
 mod stages;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -13,6 +14,7 @@ use self::cache::Cache;
 use self::classify::{Classify, Predict};
 use self::evaluate::Evaluate;
 use self::label::{Review, Suggest};
+use self::search::Search;
 use self::stages::{Embed, Graph, Project, Rank, Rerank};
 use crate::flags::Runs;
 
@@ -27,7 +29,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Give every item a label, from a few examples
+    /// Give every item a label, from a few examples or the names of the classes
     #[command(after_help = "Example:\n  kinlabel classify photos --labels labels.csv --out results")]
     Classify(Classify),
     /// Label new items with a saved model
@@ -39,6 +41,9 @@ pub enum Command {
     /// Look, correct and label, on a local page
     #[command(after_help = "Example:\n  kinlabel review photos --labels labels.csv")]
     Review(Review),
+    /// List the items that fit a phrase, or look like another, as CSV
+    #[command(after_help = "Example:\n  kinlabel search photos \"a fox at night\" --count 20")]
+    Search(Search),
     /// Cross-validate one setting or a grid, on fully labelled items
     #[command(
         after_help = "Example:\n  kinlabel evaluate features.npy --labels truth.csv --preset paper --classifier sgc,appnp --rerank none,cprr"
@@ -79,6 +84,7 @@ impl Command {
             Self::Predict(command) => command.run(),
             Self::Suggest(command) => command.run(),
             Self::Review(command) => command.run(),
+            Self::Search(command) => command.run(),
             Self::Evaluate(command) => command.run(),
             Self::Embed(command) => command.run(),
             Self::Project(command) => command.run(),
@@ -99,7 +105,7 @@ macro_rules! takes_options {
         }
     )+};
 }
-takes_options!(Classify, Predict, Suggest, Review, Evaluate, Embed, Project, Rank, Rerank, Graph);
+takes_options!(Classify, Predict, Suggest, Review, Search, Evaluate, Embed, Project, Rank, Rerank, Graph);
 
 fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();

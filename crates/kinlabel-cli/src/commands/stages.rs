@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{ListsFormat, ListsOutput, Measure, Result, Shard};
 
-use crate::flags::{ItemFlags, JobFlags, LabelFlags, choice};
+use crate::flags::{BoxFlags, ItemFlags, JobFlags, LabelFlags, choice};
 
 #[derive(Args)]
 pub struct Embed {
@@ -18,12 +18,15 @@ pub struct Embed {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     #[command(flatten)]
+    boxes: BoxFlags,
+    #[command(flatten)]
     job: JobFlags<Self>,
 }
 
 impl Embed {
     pub fn run(self) -> Result<String> {
-        let images = self.job.job()?.embed(&self.folder, self.shard, &self.out)?;
+        let images =
+            self.job.job()?.embed_with_boxes(&self.folder, self.boxes.boxes.as_deref(), self.shard, &self.out)?;
         Ok(format!("Wrote the features of {images} images to {}\n", self.out.display()))
     }
 }

@@ -22,15 +22,33 @@ impl From<ItemFlags> for Input<'_> {
 }
 
 #[derive(Args)]
-pub struct ColumnFlags {
+pub struct BoxFlags {
+    /// The box around each image's subject: MegaDetector's JSON, COCO, or a table
+    #[arg(long, value_name = "FILE")]
+    pub boxes: Option<PathBuf>,
+}
+
+/// What else is known of the items.
+#[derive(Args)]
+pub struct DetailFlags {
     /// A table of ids and any other columns, such as site and time; they are carried into the predictions
     #[arg(long = "items", value_name = "FILE")]
     columns_file: Option<PathBuf>,
+    /// A further features file for the same items; repeatable
+    #[arg(long = "view", value_name = "FILE")]
+    views: Vec<PathBuf>,
+    #[command(flatten)]
+    boxes: BoxFlags,
 }
 
-impl ColumnFlags {
+impl DetailFlags {
     pub fn add_to(&self, items: impl Into<Input<'static>>) -> Input<'static> {
-        Input { columns_file: self.columns_file.clone(), ..items.into() }
+        Input {
+            columns_file: self.columns_file.clone(),
+            views: self.views.iter().cloned().map(Supplied::File).collect(),
+            boxes: self.boxes.boxes.clone(),
+            ..items.into()
+        }
     }
 }
 

@@ -55,3 +55,16 @@ impl From<LabelFlags> for LabelSource {
         }
     }
 }
+
+#[derive(Args)]
+pub struct ClassFlags {
+    /// The classes, one to a line, or a table with a description column; with it, labels are optional
+    #[arg(long, value_name = "FILE", help_heading = "Labels")]
+    classes: Option<PathBuf>,
+}
+
+impl ClassFlags {
+    pub fn add_to(self, labels: LabelFlags) -> LabelSource {
+        LabelSource { classes_file: self.classes, ..labels.into() }
+    }
+}

@@ -8,8 +8,8 @@ mod options;
 mod results;
 
 pub use self::choice::choice;
-pub use self::input::{ColumnFlags, ItemFlags, SupplyFlags};
+pub use self::input::{BoxFlags, DetailFlags, ItemFlags, SupplyFlags};
 pub use self::job::{CacheFlags, JobFlags};
-pub use self::labels::LabelFlags;
+pub use self::labels::{ClassFlags, LabelFlags};
 pub use self::options::Runs;
 pub use self::results::{ResultFlags, USUAL_OUT};

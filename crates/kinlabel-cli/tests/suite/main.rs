@@ -10,3 +10,4 @@ mod pictures;
 mod release;
 mod sandbox;
 mod server;
+mod views;

@@ -44,7 +44,14 @@ fn its_settings_are_read_whole_and_its_summary_still_vouches_for_its_predictions
     let sandbox = released();
     for preset in ["default", "paper"] {
         sandbox.run(&format!("classify photos --labels labels.csv --config {preset}/settings.toml --out new"));
-        assert_eq!(sandbox.read("new/settings.toml"), sandbox.read(&format!("{preset}/settings.toml")));
+        // The new file has the old one's lines in their order, and says what that one meant.
+        let [old, new] = [preset, "new"].map(|folder| sandbox.read(&format!("{folder}/settings.toml")));
+        let mut old_lines = old.lines().filter(|&line| line != "version = 1").peekable();
+        let added: Vec<&str> = new.lines().filter(|line| old_lines.next_if_eq(line).is_none()).collect();
+        assert_eq!(old_lines.next(), None);
+        for implied in ["version = 2", "use_names = \"off\"", "framing = \"checkpoint\"", "find = \"off\""] {
+            assert!(added.contains(&implied), "{added:?}");
+        }
     }
     sandbox.run("classify features.npy --labels labels.csv --config partial-settings.toml --out new");
     assert!(sandbox.read("new/settings.toml").contains("epochs = 400"));

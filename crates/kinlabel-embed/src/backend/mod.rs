@@ -49,7 +49,7 @@ pub trait Executor: Send + Sync {
 /// The name of a backend's arithmetic, for cache keys.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Arithmetic {
-    /// For the layer that reads the input, which a narrow format would harm most.
+    /// For the layer that reads the input, and any that reads outliers, which a narrow format would harm most.
     pub input_layer: String,
     /// For all the others.
     pub other_layers: String,

@@ -14,6 +14,8 @@ pub const PREPROCESSOR_CONFIG: &str = "preprocessor_config.json";
 pub const WEIGHTS: &str = "model.safetensors";
 /// Takes the place of [`WEIGHTS`] when the weights are in several files.
 pub const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
+pub const TOKENIZER: &str = "tokenizer.json";
+pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 
 /// Far more than any configuration needs, even with the names of many thousands of classes.
 const MAX_JSON_BYTES: u64 = 256 << 20;

@@ -5,6 +5,8 @@ mod folder;
 #[cfg(feature = "hub")]
 mod hub;
 mod progress;
+mod source;
+mod text;
 mod weights;
 
 use std::path::{Path, PathBuf};
@@ -15,19 +17,28 @@ use serde_json::Value as Json;
 
 use self::files::{CONFIG, PREPROCESSOR_CONFIG, read_json};
 pub use self::progress::DownloadProgress;
+use self::source::Source;
+pub use self::text::TokenizerFiles;
 use self::weights::WeightFiles;
-use crate::backend::{Backend, Executor};
+use crate::backend::{Backend, Executor, Output};
 use crate::error::{Error, Result};
-use crate::families::Family;
+use crate::families::{Family, Network, Readout};
+use crate::params::Framing;
 use crate::preprocess::Preprocessing;
 
+/// The sides, in pixels, that a patch may have.
+const PATCH_SIDES: std::ops::RangeInclusive<u64> = 1..=64;
+
 /// A backbone of a known family whose files are on this machine. Its weights have not been read.
+///
+/// The methods that take `weights` want the content of the files at [`Self::weights_paths`], read or mapped.
 #[derive(Debug)]
 pub struct Checkpoint {
     family: Family,
     config: Json,
     config_path: PathBuf,
     preprocessing: Preprocessing,
+    readout: Readout,
     weights: WeightFiles,
 }
 
@@ -39,34 +50,44 @@ impl Checkpoint {
     /// If there is no such backbone, a file cannot be had or parsed, or the architecture is not supported.
     /// Without the `hub` feature, `HubDisabled` for anything but a folder.
     pub fn find(backbone: &str, progress: Arc<dyn DownloadProgress>) -> Result<Self> {
-        if folder::is_meant_by(backbone) {
-            let folder = Path::new(backbone);
-            Self::from_files(|name| folder::file(folder, name), |name| folder.join(name).exists())
-        } else {
-            Self::from_hub(backbone, progress)
+        let source = Source::of(backbone, progress)?;
+        let config_path = source.file(CONFIG)?;
+        let config = read_json(&config_path)?;
+        let family = Family::of(&config)?;
+        let preprocessing = Preprocessing::new(family, &read_json(&source.file(PREPROCESSOR_CONFIG)?)?)?;
+        // The weights come last, so that a checkpoint that cannot be used is refused before their download.
+        let weights = WeightFiles::find(&source)?;
+        Ok(Self { family, config, config_path, preprocessing, readout: Readout::Features, weights })
+    }
+
+    /// The same backbone, shown this much of each picture.
+    pub fn framed(self, framing: Framing) -> Self {
+        match framing {
+            Framing::Checkpoint => self,
+            Framing::Whole => Self { preprocessing: self.preprocessing.whole(self.preprocessing.size()), ..self },
         }
     }
 
-    #[cfg(feature = "hub")]
-    fn from_hub(backbone: &str, progress: Arc<dyn DownloadProgress>) -> Result<Self> {
-        let repository = hub::Repository::new(backbone, progress)?;
-        Self::from_files(|name| repository.file(name), |name| repository.cached_file(name).is_some())
+    /// The same backbone, made to give a row for each of `columns` x `rows` patches of the whole picture.
+    ///
+    /// # Errors
+    /// `UnsupportedVariant` if it has no patches.
+    pub fn for_patches(self, columns: usize, rows: usize) -> Result<Self> {
+        let unsupported = || Error::UnsupportedVariant { variant: format!("finding subjects with {}", self.family) };
+        let side = self.config["patch_size"].as_u64().filter(|side| PATCH_SIDES.contains(side));
+        let side = side.ok_or_else(unsupported)? as usize;
+        let preprocessing = self.preprocessing.whole([columns * side, rows * side]);
+        Ok(Self { preprocessing, readout: Readout::Patches, ..self })
     }
 
-    #[cfg(not(feature = "hub"))]
-    fn from_hub(backbone: &str, _: Arc<dyn DownloadProgress>) -> Result<Self> {
-        Err(Error::HubDisabled { name: backbone.into() })
+    /// What it makes of a picture.
+    pub fn readout(&self) -> Readout {
+        self.readout
     }
 
-    /// The weights come last, so that a checkpoint that cannot be used is refused before their download.
-    fn from_files(find_file: impl Fn(&str) -> Result<PathBuf>, is_here: impl Fn(&str) -> bool) -> Result<Self> {
-        let config_path = find_file(CONFIG)?;
-        let config = read_json(&config_path)?;
-        let family = Family::of(&config)?;
-        let preprocessor_config = read_json(&find_file(PREPROCESSOR_CONFIG)?)?;
-        let preprocessing = Preprocessing::new(family, &preprocessor_config)?;
-        let weights = WeightFiles::find(find_file, is_here)?;
-        Ok(Self { family, config, config_path, preprocessing, weights })
+    /// Whether it also has a tower for texts.
+    pub fn reads_text(&self) -> bool {
+        self.family == Family::Siglip
     }
 
     /// The content of `config.json`.
@@ -93,18 +114,51 @@ impl Checkpoint {
         }
     }
 
-    /// Loads the backbone onto `backend`. The caller reads or maps the files at [`Self::weights_paths`] as `weights`.
+    /// The number of features that it gives.
     ///
     /// # Errors
-    /// If the weights are damaged, `config.json` cannot be used, the two do not match, or the backend fails.
+    /// If the weights are damaged, `config.json` cannot be used, or the two do not match.
+    pub fn dimensions(&self, weights: &[&[u8]]) -> Result<usize> {
+        let files = self.open(weights)?;
+        Ok(self.network(&files).describe(self.preprocessing.grid(), self.readout)?.output_shape().columns)
+    }
+
+    /// Loads the backbone onto `backend`.
+    ///
+    /// # Errors
+    /// As [`Self::dimensions`], or if the backend fails.
     pub fn load(&self, weights: &[&[u8]], backend: &dyn Backend) -> Result<Box<dyn Executor>> {
-        let mut files = Vec::new();
-        for (content, path) in weights.iter().zip(self.weights_paths()) {
+        let files = self.open(weights)?;
+        backend.load(self.network(&files).describe(self.preprocessing.grid(), self.readout)?)
+    }
+
+    /// The features of each text, by the backbone's tower for texts. `proceed` is asked before each text, and there are
+    /// no features if it ever says no.
+    ///
+    /// # Errors
+    /// As [`Self::load`], or if it [reads no text](Self::reads_text), or the tokenizer cannot be used.
+    pub fn embed_texts(
+        &self,
+        weights: &[&[u8]],
+        tokenizer: &TokenizerFiles,
+        texts: &[&str],
+        backend: &dyn Backend,
+        proceed: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Option<Vec<Output>>> {
+        let files = self.open(weights)?;
+        text::embed(&self.network(&files).siglip()?, tokenizer, texts, backend, proceed)
+    }
+
+    fn open<'a>(&self, weights: &[&'a [u8]]) -> Result<Vec<SafeTensors<'a>>> {
+        let open_one = |(content, path): (&&'a [u8], &PathBuf)| {
             let file = SafeTensors::deserialize(content);
-            files.push(file.map_err(|error| Error::DamagedWeights { path: path.clone(), cause: error.to_string() })?);
-        }
-        let program = self.family.describe(&self.config, &files, self.preprocessing.grid())?;
-        backend.load(program)
+            file.map_err(|error| Error::DamagedWeights { path: path.clone(), cause: error.to_string() })
+        };
+        weights.iter().zip(self.weights_paths()).map(open_one).collect()
+    }
+
+    fn network<'a>(&self, files: &'a [SafeTensors<'a>]) -> Network<'a, '_> {
+        Network { family: self.family, config: &self.config, files }
     }
 }
 

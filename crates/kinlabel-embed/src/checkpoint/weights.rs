@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::files::{WEIGHTS, WEIGHTS_INDEX, shard_names};
+use super::source::Source;
 use crate::error::{Error, Result};
 
 /// Where the weights lie.
@@ -15,22 +16,22 @@ pub struct WeightFiles {
 }
 
 impl WeightFiles {
-    /// As in transformers, a single file comes before an index. `find_file` may download, and `is_here` does not.
+    /// As in transformers, a single file comes before an index.
     ///
     /// # Errors
-    /// Those of `find_file`, or `InvalidJson` for the index.
-    pub fn find(find_file: impl Fn(&str) -> Result<PathBuf>, is_here: impl Fn(&str) -> bool) -> Result<Self> {
+    /// Those of [`Source::file`], or `InvalidJson` for the index.
+    pub fn find(source: &Source) -> Result<Self> {
         let sharded = |index: PathBuf| {
-            let parts = shard_names(&index)?.iter().map(|name| find_file(name)).collect::<Result<_>>()?;
+            let parts = shard_names(&index)?.iter().map(|name| source.file(name)).collect::<Result<_>>()?;
             Ok(Self { main: index, parts })
         };
         // Asking for the single file first would use the network on every run.
-        if !is_here(WEIGHTS) && is_here(WEIGHTS_INDEX) {
-            return sharded(find_file(WEIGHTS_INDEX)?);
+        if !source.has(WEIGHTS) && source.has(WEIGHTS_INDEX) {
+            return sharded(source.file(WEIGHTS_INDEX)?);
         }
-        match find_file(WEIGHTS) {
+        match source.file(WEIGHTS) {
             Ok(path) => Ok(Self { main: path.clone(), parts: vec![path] }),
-            Err(no_single_file @ Error::NotOnHub { .. }) => match find_file(WEIGHTS_INDEX) {
+            Err(no_single_file @ Error::NotOnHub { .. }) => match source.file(WEIGHTS_INDEX) {
                 Err(Error::NotOnHub { .. }) => Err(no_single_file),
                 index => sharded(index?),
             },

@@ -9,6 +9,9 @@ use crate::limits;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text explains it")]
 pub enum DecodeError {
+    /// The box that was given for the subject lies outside a picture of this size.
+    #[error("its box lies outside the picture, which is {width} x {height} pixels")]
+    BoxOutside { width: u32, height: u32 },
     #[error("cannot read the file: {0}")]
     Unreadable(io::ErrorKind),
     #[error("it is a pipe, a device or a folder, not a file")]

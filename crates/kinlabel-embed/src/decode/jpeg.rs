@@ -8,7 +8,7 @@ use super::error::DecodeError;
 use super::generic;
 use super::memory::Reservation;
 use super::note::Note;
-use super::picture::{Picture, rgb_image, upright};
+use super::picture::{NeededSide, Picture, rgb_image, upright};
 use super::raster::multiply_bytes;
 
 /// The factors by which the decoder can shrink an image at little cost, largest first.
@@ -27,7 +27,7 @@ const START_OF_SCAN: [u8; 2] = [0xFF, 0xDA];
 const END_OF_IMAGE: [u8; 2] = [0xFF, 0xD9];
 
 /// The result has at least `needed_side` pixels on its shorter side, if the file has.
-pub fn decode(bytes: &[u8], needed_side: u32, memory: &mut Reservation) -> Result<Picture, DecodeError> {
+pub fn decode(bytes: &[u8], needed_side: NeededSide, memory: &mut Reservation) -> Result<Picture, DecodeError> {
     match decode_with(bytes, false, needed_side, memory) {
         // A lenient decoder is slower, so only these files get one.
         Err(DecodeError::CutShort) => {
@@ -42,7 +42,7 @@ pub fn decode(bytes: &[u8], needed_side: u32, memory: &mut Reservation) -> Resul
 fn decode_with(
     bytes: &[u8],
     lenient: bool,
-    needed_side: u32,
+    needed_side: NeededSide,
     memory: &mut Reservation,
 ) -> Result<Picture, DecodeError> {
     let mut decoder = Decoder::new(bytes)?;
@@ -54,7 +54,8 @@ fn decode_with(
     }
     let width = decoder.header().width as u32;
     let height = decoder.header().height as u32;
-    let leaves_enough = |&reduction: &u32| width.min(height) / reduction >= OVERSAMPLING * needed_side;
+    let short_side = width.min(height);
+    let leaves_enough = |&reduction: &u32| short_side / reduction >= OVERSAMPLING * needed_side(short_side);
     let reduction = REDUCTIONS.into_iter().find(leaves_enough).unwrap_or(1);
     let bytes_per_pixel = if decoder.has_multiple_scans() {
         BYTES_PER_PROGRESSIVE_PIXEL
@@ -140,7 +141,7 @@ mod tests {
     }
 
     fn read(bytes: &[u8]) -> Result<Picture, DecodeError> {
-        decode(bytes, 128, &mut Reservation::default())
+        decode(bytes, &|_| 128, &mut Reservation::default())
     }
 
     #[test]

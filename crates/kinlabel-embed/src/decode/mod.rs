@@ -20,7 +20,7 @@ use image::ImageFormat;
 pub use self::error::DecodeError;
 use self::memory::Reservation;
 pub use self::note::Note;
-pub use self::picture::Picture;
+pub use self::picture::{NeededSide, Picture};
 use crate::limits;
 
 /// Checks that a path is a file, and small enough to read. Opening a pipe could wait for ever.
@@ -47,6 +47,18 @@ pub fn check_file(path: &Path) -> Result<(), DecodeError> {
 /// # Errors
 /// If `bytes` are not an image in a format that this build reads, or the image is too large.
 pub fn decode<T>(bytes: &[u8], needed_side: u32, shrink: impl FnOnce(Picture) -> T) -> Result<T, DecodeError> {
+    decode_for(bytes, &|_| needed_side, shrink)
+}
+
+/// The same as [`decode`], where the pixels needed depend on how many the file has on its shorter side.
+///
+/// # Errors
+/// As [`decode`].
+pub fn decode_for<T>(
+    bytes: &[u8],
+    needed_side: NeededSide,
+    shrink: impl FnOnce(Picture) -> T,
+) -> Result<T, DecodeError> {
     if bytes.is_empty() {
         return Err(DecodeError::EmptyFile);
     }
@@ -60,7 +72,7 @@ pub fn decode<T>(bytes: &[u8], needed_side: u32, shrink: impl FnOnce(Picture) ->
     Ok(shrink(picture))
 }
 
-fn decode_by_format(bytes: &[u8], needed_side: u32, memory: &mut Reservation) -> Result<Picture, DecodeError> {
+fn decode_by_format(bytes: &[u8], needed_side: NeededSide, memory: &mut Reservation) -> Result<Picture, DecodeError> {
     match image::guess_format(bytes) {
         Ok(ImageFormat::Jpeg) => jpeg::decode(bytes, needed_side, memory),
         _ if tiff::recognizes(bytes) => tiff::decode(bytes, memory),

@@ -6,6 +6,9 @@ use image::{DynamicImage, RgbImage};
 use super::error::DecodeError;
 use super::note::Note;
 
+/// The pixels that are needed on a picture's shorter side, given the number that its file has there.
+pub type NeededSide<'a> = &'a dyn Fn(u32) -> u32;
+
 /// An upright image in 8-bit RGB.
 pub struct Picture {
     /// The pixels, which may be fewer than the file holds.

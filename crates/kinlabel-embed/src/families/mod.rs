@@ -1,7 +1,9 @@
 //! The architectures, each described once as a [`Program`], from its `config.json` and its tensors.
 
 mod bicubic;
+mod block;
 mod resnet;
+mod siglip;
 mod swin;
 mod tensors;
 mod vit;
@@ -11,19 +13,32 @@ use safetensors::SafeTensors;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+pub use self::siglip::Siglip;
 use self::tensors::Tensors;
+use self::vit::{Variant, Vit};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::program::Program;
 
 /// A `model_type` of transformers that we can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Family {
     Dinov2,
+    Dinov2WithRegisters,
+    Siglip,
     Vit,
     Swin,
     Resnet,
+}
+
+/// What a backbone makes of a picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Readout {
+    /// One row, for the whole picture.
+    Features,
+    /// A row for each patch, from left to right and then from top to bottom. Only ViT and DINOv2 give these.
+    Patches,
 }
 
 impl Family {
@@ -39,40 +54,68 @@ impl Family {
             None => Err(unsupported(config["architecture"].as_str().unwrap_or("unnamed"))),
         }
     }
+}
 
-    /// The program from a picture of this size to its features.
-    ///
-    /// # Errors
-    /// If `config` cannot be used, or the tensors do not match it.
-    pub fn describe<'a>(self, config: &Json, files: &'a [SafeTensors<'a>], picture: Grid) -> Result<Program<'a>> {
-        self.check_activation(config)?;
-        let tensors = Tensors::new(files, &self.to_string());
-        let program = match self {
-            Self::Dinov2 => vit::describe(vit::Variant::Dinov2, &parse(config)?, &tensors, picture)?,
-            Self::Vit => vit::describe(vit::Variant::Vit, &parse(config)?, &tensors, picture)?,
-            Self::Swin => swin::describe(&parse(config)?, &tensors, picture)?,
-            Self::Resnet => resnet::describe(&parse(config)?, &tensors, picture)?,
+/// A checkpoint's configuration together with its tensors.
+///
+/// Each method fails if the configuration cannot be used, or the tensors do not match it.
+pub struct Network<'a, 'c> {
+    pub family: Family,
+    pub config: &'c Json,
+    pub files: &'a [SafeTensors<'a>],
+}
+
+impl<'a> Network<'a, '_> {
+    /// The program from a picture of this size to its `readout`.
+    pub fn describe(&self, picture: Grid, readout: Readout) -> Result<Program<'a>> {
+        self.check_activation()?;
+        let program = match (readout, self.family) {
+            (Readout::Patches, _) => self.vit()?.patches(picture)?,
+            (_, Family::Dinov2 | Family::Dinov2WithRegisters | Family::Vit) => self.vit()?.features(picture)?,
+            (_, Family::Siglip) => self.siglip()?.picture_tower(picture)?,
+            (_, Family::Swin) => swin::describe(&self.parsed()?, &self.tensors(), picture)?,
+            (_, Family::Resnet) => resnet::describe(&self.parsed()?, &self.tensors(), picture)?,
         };
-        if program.shapes().iter().any(|shape| shape.rows == 0 || shape.columns == 0) {
-            return Err(Error::invalid_config("it describes an empty layer"));
-        }
-        Ok(program)
+        program.without_empty_layers()
     }
 
-    fn check_activation(self, config: &Json) -> Result<()> {
-        let supported = match self {
-            Self::Dinov2 | Self::Vit | Self::Swin => "gelu",
-            Self::Resnet => "relu",
+    pub fn siglip(&self) -> Result<Siglip<'a>> {
+        if self.family != Family::Siglip {
+            return Err(Error::UnsupportedVariant { variant: format!("reading text with {}", self.family) });
+        }
+        Ok(Siglip { config: self.parsed()?, tensors: self.tensors() })
+    }
+
+    fn vit(&self) -> Result<Vit<'a>> {
+        let variant = match self.family {
+            Family::Dinov2 => Variant::Dinov2,
+            Family::Dinov2WithRegisters => Variant::Dinov2WithRegisters,
+            Family::Vit => Variant::Vit,
+            other => return Err(Error::UnsupportedVariant { variant: format!("finding subjects with {other}") }),
         };
-        let configured = config["hidden_act"].as_str().unwrap_or(supported);
+        Ok(Vit { variant, config: self.parsed()?, tensors: self.tensors() })
+    }
+
+    fn check_activation(&self) -> Result<()> {
+        let supported = match self.family {
+            Family::Dinov2 | Family::Dinov2WithRegisters | Family::Vit | Family::Swin => "gelu",
+            Family::Resnet => "relu",
+            // Each tower names its own.
+            Family::Siglip => return Ok(()),
+        };
+        let configured = self.config["hidden_act"].as_str().unwrap_or(supported);
         if configured != supported {
-            let variant = format!("{self} with the activation {configured:?} in place of {supported:?}");
+            let variant = format!("{} with the activation {configured:?} in place of {supported:?}", self.family);
             return Err(Error::UnsupportedVariant { variant });
         }
         Ok(())
     }
-}
 
-fn parse<T: DeserializeOwned>(config: &Json) -> Result<T> {
-    T::deserialize(config).map_err(|error| Error::invalid_config(error.to_string()))
+    fn tensors(&self) -> Tensors<'a> {
+        Tensors::new(self.files, &self.family.to_string())
+    }
+
+    fn parsed<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(self.config).map_err(|error| Error::invalid_config(error.to_string()))
+    }
 }

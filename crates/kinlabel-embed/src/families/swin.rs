@@ -112,7 +112,8 @@ impl<'a> Block<'a> {
 
         let norm = self.tensors.layer_norm("layernorm_before", width, epsilon)?;
         let partitioned = tokens.gather(windows.partition()).normalized(norm);
-        let projected = program.linear(partitioned, module.query_key_value(width, heads)?, Activation::Identity);
+        let projection = module.query_key_value(["query", "key", "value"], width, heads)?;
+        let projected = program.linear(partitioned, projection, Activation::Identity);
 
         let table = module.vector("relative_position_bias_table", windows.offsets().cells() * heads)?;
         let attention = Attention {

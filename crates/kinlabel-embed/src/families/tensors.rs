@@ -54,6 +54,18 @@ impl<'a> Tensors<'a> {
         Ok(Array2::from_shape_vec((count / columns, columns), floats(&tensor)?).expect("just checked"))
     }
 
+    /// One row of a matrix with this many `columns`. The rest of it is not read.
+    pub fn row(&self, name: &str, index: usize, columns: usize) -> Result<Vec<f32>> {
+        let tensor = self.tensor(name)?;
+        if !matches!(*tensor.shape(), [rows, stored_columns] if index < rows && stored_columns == columns) {
+            return Err(self.wrong_shape(name, &tensor));
+        }
+        let row_bytes = tensor.data().len() / tensor.shape()[0];
+        let bytes = &tensor.data()[index * row_bytes..][..row_bytes];
+        let row = TensorView::new(tensor.dtype(), vec![columns], bytes);
+        Ok(floats(&row.map_err(|_| self.wrong_shape(name, &tensor))?)?)
+    }
+
     pub fn layer_norm(&self, name: &str, width: usize, epsilon: f32) -> Result<LayerNorm> {
         let norm = self.module(name);
         Ok(LayerNorm { scale: norm.vector("weight", width)?, shift: norm.vector("bias", width)?, epsilon })
@@ -93,16 +105,14 @@ impl<'a> Tensors<'a> {
         Ok(weights)
     }
 
-    /// An attention module's query, key and value as one layer, with `1 / sqrt(head width)` folded into the query.
-    pub fn query_key_value(&self, width: usize, heads: usize) -> Result<LazyWeights<'a>> {
-        if heads == 0 || !width.is_multiple_of(heads) {
-            return Err(Error::invalid_config(format!("{heads} heads do not divide a width of {width}")));
-        }
-        let query_scale = ((width / heads) as f32).powf(-0.5);
+    /// An attention module's query, key and value as one layer, with the [`query_scale`] folded in.
+    pub fn query_key_value(&self, names: [&str; 3], width: usize, heads: usize) -> Result<LazyWeights<'a>> {
+        let [query, key, value] = names;
+        let scale = query_scale(width, heads)?;
         let parts = [
-            self.sized_layer("query", width, width)?.scaled(vec![query_scale; width]),
-            self.sized_layer("key", width, width)?,
-            self.sized_layer("value", width, width)?,
+            self.sized_layer(query, width, width)?.scaled(vec![scale; width]),
+            self.sized_layer(key, width, width)?,
+            self.sized_layer(value, width, width)?,
         ];
         Ok(LazyWeights::new(3 * width, width, move || {
             let mut joined = Weights { matrix: Array2::zeros((0, width)), bias: Vec::new() };
@@ -123,4 +133,12 @@ impl<'a> Tensors<'a> {
     fn wrong_shape(&self, name: &str, tensor: &TensorView) -> Error {
         Error::WrongTensorShape { name: format!("{}{name}", self.prefix), shape: tensor.shape().to_vec() }
     }
+}
+
+/// `1 / sqrt(head width)`, by which attention scales its queries.
+pub fn query_scale(width: usize, heads: usize) -> Result<f32> {
+    if heads == 0 || !width.is_multiple_of(heads) {
+        return Err(Error::invalid_config(format!("{heads} heads do not divide a width of {width}")));
+    }
+    Ok(((width / heads) as f32).powf(-0.5))
 }

@@ -66,6 +66,21 @@ impl Preprocessing {
         Ok(Self { short_side, resized, crop, filter: config.filter()?, scale, shift })
     }
 
+    /// The same, but the whole picture is squashed to this width and height, and nothing is cut off.
+    pub(crate) fn whole(&self, size: [usize; 2]) -> Self {
+        Self { short_side: None, resized: size, crop: size, ..self.clone() }
+    }
+
+    /// Whether it shows a backbone the whole picture.
+    pub fn keeps_whole_picture(&self) -> bool {
+        self.short_side.is_none() && self.resized == self.crop
+    }
+
+    /// The width and height of the input that it makes.
+    pub(crate) fn size(&self) -> [usize; 2] {
+        self.crop
+    }
+
     /// The pixels of the input that it makes.
     pub(crate) fn grid(&self) -> Grid {
         let [width, height] = self.crop;
@@ -156,7 +171,7 @@ mod tests {
     #[test]
     fn what_cannot_be_followed_is_refused_by_its_field() {
         let cases = [
-            (Family::Vit, "image_processor_type", json!("SiglipImageProcessor")),
+            (Family::Vit, "image_processor_type", json!("Siglip2ImageProcessor")),
             (Family::Vit, "feature_extractor_type", json!("LevitFeatureExtractor")),
             (Family::Vit, "do_resize", json!(false)),
             (Family::Dinov2, "do_center_crop", json!(false)),

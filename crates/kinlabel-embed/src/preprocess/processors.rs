@@ -42,6 +42,7 @@ const DEIT: Processor = Processor { name: "DeiT", size: 256, crops_centre: true,
 const BIT: Processor =
     Processor { name: "Bit", keeps_aspect_ratio: true, crops_centre: true, mean: CLIP_MEAN, std: CLIP_STD, ..BEIT };
 const CLIP: Processor = Processor { name: "CLIP", ..BIT };
+const SIGLIP: Processor = Processor { name: "Siglip", filter: BICUBIC, ..VIT };
 const CONVNEXT: Processor = Processor {
     name: "ConvNext",
     size: 384,
@@ -52,12 +53,13 @@ const CONVNEXT: Processor = Processor {
 };
 
 impl Processor {
-    pub const ALL: [Self; 6] = [BEIT, BIT, CLIP, CONVNEXT, DEIT, VIT];
+    pub const ALL: [Self; 7] = [BEIT, BIT, CLIP, CONVNEXT, DEIT, SIGLIP, VIT];
 
     /// The one that transformers takes if the configuration names none.
     pub fn of(family: Family) -> Self {
         match family {
-            Family::Dinov2 => BIT,
+            Family::Dinov2 | Family::Dinov2WithRegisters => BIT,
+            Family::Siglip => SIGLIP,
             Family::Vit | Family::Swin => VIT,
             Family::Resnet => CONVNEXT,
         }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 pub enum Stage {
     Embedding,
+    Text,
+    Sketch,
     Thumbnail,
     Space,
     Points,
@@ -19,6 +21,7 @@ pub enum Stage {
     Rerank,
     Graph,
     Convolution,
+    Names,
     Fit,
     Trial,
     Figure,
@@ -29,7 +32,9 @@ impl Stage {
     /// `jobs/stage_versions.rs` fails until that is done.
     fn version(self) -> u32 {
         match self {
-            Self::Embedding => 2,
+            Self::Embedding => 3,
+            Self::Text => 1,
+            Self::Sketch => 1,
             Self::Thumbnail => 2,
             Self::Space => 2,
             Self::Points => 1,
@@ -40,7 +45,8 @@ impl Stage {
             Self::Rerank => 1,
             Self::Graph => 1,
             Self::Convolution => 1,
-            Self::Fit => 1,
+            Self::Names => 1,
+            Self::Fit => 2,
             Self::Trial => 1,
             Self::Figure => 1,
         }

@@ -4,7 +4,7 @@ use kinlabel_kernels::factor;
 use ndarray::{Array1, Array2, Axis, aview1};
 
 /// No number of labels could vouch for more than this.
-const SUREST: f32 = 0.999;
+pub const SUREST: f32 = 0.999;
 const LEAST_SURE: f32 = 0.001;
 const MOST_STEPS: usize = 50;
 /// The fit ends when a step changes the weights by less than this in all.

@@ -5,8 +5,14 @@ use super::estimate::{Estimate, FairTests};
 use super::features::CalibrationFeatures;
 use super::suspects::{self, SuspectRow};
 use super::{novelty, weights};
+use crate::classifier::calibration::SUREST;
 use crate::data::{ChosenBy, Labels, RowPrediction, Sparse};
+use crate::naming::NameScores;
 use crate::pipeline::Fit;
+
+/// A fit gives the names a cautious weight, since its refinement sharpens them. Their own confidence takes this many
+/// times as much, up to the backbone's own.
+const NAMES_AT_FULL_WEIGHT: f32 = 2.0;
 
 /// How far a fit and its labels can be trusted.
 pub struct Assessment {
@@ -35,20 +41,39 @@ pub fn assess(
     // The likeliest class is never less likely than an even split.
     let confidence = |row: &CalibrationFeatures| weights.confidence(&row.vector()).max(1.0 / classes as f32);
 
-    let unfamiliar = novelty::unfamiliar(&rows, averaging, labels);
-    let prediction = |(row, &unfamiliar): (&CalibrationFeatures, &bool)| RowPrediction {
-        class: row.class,
-        runner_up: row.runner_up,
-        confidence: confidence(row),
-        unfamiliar,
+    let by_name = confidence_by_name(fit, &rows, labels);
+    let mut unfamiliar = novelty::unfamiliar(&rows, averaging, labels);
+    for (unfamiliar, by_name) in unfamiliar.iter_mut().zip(&by_name) {
+        *unfamiliar &= by_name.is_none();
+    }
+    let prediction = |(row, features): (usize, &CalibrationFeatures)| RowPrediction {
+        class: features.class,
+        runner_up: features.runner_up,
+        confidence: by_name[row].map_or_else(|| confidence(features), |own| own.max(1.0 / classes as f32)),
+        unfamiliar: unfamiliar[row],
     };
     Assessment {
-        predictions: rows.iter().zip(&unfamiliar).map(prediction).collect(),
+        predictions: rows.iter().enumerate().map(prediction).collect(),
         estimate: match validation {
             Some(_) => fair.estimate(&rows, labels, confidence),
+            None if labels.require_two_classes().is_err() => {
+                Err("none yet, as the predictions rest on the class names; label some items to test them".into())
+            }
             None => Err("not asked for; turn `estimate` on".into()),
         },
         suspects: validation.map_or(Vec::new(), |validation| suspects::find(&validation.tests, classes, confidence)),
         groups: novelty::unreached_groups(&unfamiliar, averaging, labels),
     }
+}
+
+/// For each row whose predicted class has only its name to go by, the probability that the names give that class.
+/// The usual features would mislead there: they measure how like the labels a row is.
+fn confidence_by_name(fit: &Fit, rows: &[CalibrationFeatures], labels: &Labels) -> Vec<Option<f32>> {
+    let members = labels.members();
+    let of_row = |(row, features): (usize, &CalibrationFeatures)| {
+        let names = fit.names.as_ref().filter(|_| members[features.class].is_empty())?;
+        let weight = (NAMES_AT_FULL_WEIGHT * names.inverse_temperature).min(NameScores::OWN_INVERSE_TEMPERATURE);
+        Some(names.scores.probabilities(row, weight)[features.class].min(SUREST))
+    };
+    rows.iter().enumerate().map(of_row).collect()
 }

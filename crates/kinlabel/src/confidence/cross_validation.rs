@@ -42,14 +42,14 @@ pub struct CrossValidation {
 }
 
 /// Hides each fold of the labels in turn, and predicts it from the others. It gives nothing if the settings ask for no
-/// estimate.
+/// estimate, or fewer than two classes have labels.
 pub fn cross_validate(
     learner: &Learner,
     supervision: &Supervision,
     settings: &Settings,
     run: &Run,
 ) -> Result<Option<CrossValidation>> {
-    if settings.estimate == Switch::Off {
+    if settings.estimate == Switch::Off || supervision.labels.require_two_classes().is_err() {
         return Ok(None);
     }
     let task = run.task("estimate", FOLDS);

@@ -13,6 +13,7 @@ pub enum Command {
     Suggest,
     Review,
     Evaluate,
+    Search,
     Embed,
     Project,
     Rank,
@@ -21,9 +22,14 @@ pub enum Command {
 }
 
 impl Command {
-    /// The preset when none is chosen. Single stages take the paper's, so that they chain into its method.
+    /// The preset when none is chosen. The stages after `embed` take the paper's, so that they chain into its method.
     pub fn usual_preset(self) -> Preset {
-        if self.runs_pipeline() || self == Self::Predict { Preset::Default } else { Preset::Paper }
+        if self.reads_images() { Preset::Default } else { Preset::Paper }
+    }
+
+    /// Whether its input may be images.
+    pub fn reads_images(self) -> bool {
+        self.runs_pipeline() || matches!(self, Self::Predict | Self::Search | Self::Embed)
     }
 
     /// Whether it runs every stage from the items to a fit.
@@ -38,6 +44,7 @@ pub(crate) struct Context {
     pub command: Command,
     /// Whether the items have to be embedded.
     pub embeds: bool,
+    pub has_boxes: bool,
     pub has_lists: bool,
     pub has_graph: bool,
     pub fuses: bool,
@@ -48,6 +55,7 @@ impl Context {
         Self {
             command,
             embeds: items.have_sources(),
+            has_boxes: input.boxes.is_some(),
             has_lists: input.lists.is_some(),
             has_graph: input.edges.is_some(),
             fuses: !input.fuse.is_empty(),
@@ -56,6 +64,13 @@ impl Context {
 
     /// A command on its usual input.
     pub fn of(command: Command) -> Self {
-        Self { command, embeds: command == Command::Embed, has_lists: false, has_graph: false, fuses: false }
+        Self {
+            command,
+            embeds: command == Command::Embed,
+            has_boxes: false,
+            has_lists: false,
+            has_graph: false,
+            fuses: false,
+        }
     }
 }

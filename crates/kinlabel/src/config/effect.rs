@@ -34,7 +34,10 @@ pub fn why_unused(name: OptionName, settings: &Settings, context: &Context) -> O
     let reranks = settings.rerank.method != Rerank::None;
     match name {
         _ if !name.belongs_to(context.command) => Some("this command does not use it"),
-        OptionName::Backbone | OptionName::Precision if !context.embeds => Some("the input is features, not images"),
+        OptionName::Backbone | OptionName::Precision | OptionName::Subject if !context.embeds => {
+            Some("the input is features, not images")
+        }
+        OptionName::Subject if context.has_boxes => Some("the boxes are given"),
         OptionName::RerankK | OptionName::Depth if !reranks && context.command != Command::Rank => {
             Some("nothing is re-ranked")
         }

@@ -25,6 +25,7 @@ pub use self::parse::parse_choice;
 pub(crate) use self::patch::read_versioned_toml;
 pub use self::patch::{Patch, SettingsFile};
 pub use self::settings::{NodeFeatures, Preset, Projection, Settings, Switch};
+use crate::data::Automatic;
 use crate::{Error, Result};
 
 /// The settings that the other layers change.
@@ -117,10 +118,18 @@ impl Config {
             chosen.apply(&mut settings, context.command)?;
         }
         // A baseline is only a baseline unrefined, so choosing one turns off the refinement unless that is asked for.
-        let refine_is_chosen = self.file.as_ref().is_some_and(|file| file.sets("refine"))
-            || overrides.iter().any(|chosen| matches!(chosen, Override::Refine(_)));
-        if settings.classifier.is_baseline() && !starts_with_baseline && !refine_is_chosen {
-            settings.refine = Switch::Off;
+        // The same goes for the class names.
+        let is_chosen = |option: OptionName, path: &str| {
+            let names_it = |chosen: &&Override| chosen.option() == Some(option) || chosen.name() == path;
+            self.file.as_ref().is_some_and(|file| file.sets(path)) || overrides.iter().any(names_it)
+        };
+        if settings.classifier.is_baseline() && !starts_with_baseline {
+            if !is_chosen(OptionName::Refine, "refine") {
+                settings.refine = Switch::Off;
+            }
+            if !is_chosen(OptionName::UseNames, "use_names") {
+                settings.use_names = Automatic::Off;
+            }
         }
         settings.check()?;
         Ok(settings)

@@ -6,7 +6,7 @@ use strum::VariantNames;
 use super::context::Command;
 use super::settings::{NodeFeatures, Projection, Switch};
 use crate::classifier::Classifier;
-use crate::data::Metric;
+use crate::data::{Automatic, Metric};
 use crate::graph::GraphKind;
 use crate::rerank::Rerank;
 
@@ -29,6 +29,8 @@ use crate::rerank::Rerank;
 pub enum OptionName {
     Backbone,
     Precision,
+    Subject,
+    UseNames,
     Projection,
     Dimensions,
     Metric,
@@ -50,10 +52,12 @@ impl OptionName {
     pub fn help(self) -> &'static str {
         match self {
             Self::Backbone => {
-                "dinov2-base, dinov2-small, vit-base, swin-base, resnet-152, resnet-50, \
-                 or a Hugging Face id or folder of those families"
+                "siglip2-base, dinov2-base, dinov2-small, vit-base, swin-base, resnet-152, resnet-50, \
+                 or a Hugging Face id or folder of those families; A+B takes both"
             }
             Self::Precision => "The backbone's arithmetic",
+            Self::Subject => "Whether the frames of fixed cameras are cropped to their subjects",
+            Self::UseNames => "Whether the names and descriptions of the classes guide the predictions",
             Self::Projection => "Whether the features are projected",
             Self::Dimensions => "The size of the projection",
             Self::Metric => "The distance between features",
@@ -75,6 +79,7 @@ impl OptionName {
     pub fn values(self) -> &'static [&'static str] {
         match self {
             Self::Precision => Precision::VARIANTS,
+            Self::Subject | Self::UseNames => Automatic::VARIANTS,
             Self::Projection => Projection::VARIANTS,
             Self::Metric => Metric::VARIANTS,
             Self::Rerank => Rerank::VARIANTS,
@@ -96,13 +101,13 @@ impl OptionName {
         let single_stages: &[Command] = match self {
             Self::Estimate => return command == Command::Classify,
             Self::MinConfidence => return matches!(command, Command::Classify | Command::Review | Command::Predict),
-            Self::Backbone | Self::Precision => &[Command::Embed, Command::Predict],
+            Self::Backbone | Self::Precision | Self::Subject => return command.reads_images(),
             Self::Dimensions | Self::Seed => &[Command::Project],
             Self::Metric => &[Command::Project, Command::Rank],
             Self::Rerank | Self::RerankK => &[Command::Rerank],
             Self::Depth => &[Command::Rank, Command::Rerank],
             Self::Graph | Self::GraphK => &[Command::Graph],
-            Self::Projection | Self::NodeFeatures | Self::Classifier | Self::Refine => &[],
+            Self::UseNames | Self::Projection | Self::NodeFeatures | Self::Classifier | Self::Refine => &[],
         };
         command.runs_pipeline() || single_stages.contains(&command)
     }

@@ -8,7 +8,7 @@ use super::parse::{parse_choice, parse_whole};
 use super::patch::Patch;
 use super::settings::{NodeFeatures, Projection, Settings, Switch};
 use crate::classifier::Classifier;
-use crate::data::{Metric, automatic};
+use crate::data::{Automatic, Metric, automatic};
 use crate::graph::GraphKind;
 use crate::rerank::Rerank;
 use crate::{OptionError, Result};
@@ -19,6 +19,8 @@ use crate::{OptionError, Result};
 pub enum Override {
     Backbone(String),
     Precision(Precision),
+    Subject(Automatic),
+    UseNames(Automatic),
     Projection(Projection),
     Dimensions(usize),
     Metric(Metric),
@@ -46,6 +48,8 @@ impl OptionName {
         Ok(match self {
             Self::Backbone => Override::Backbone(text.into()),
             Self::Precision => Override::Precision(parse_choice(name, text)?),
+            Self::Subject => Override::Subject(parse_choice(name, text)?),
+            Self::UseNames => Override::UseNames(parse_choice(name, text)?),
             Self::Projection => Override::Projection(parse_choice(name, text)?),
             Self::Dimensions => Override::Dimensions(parse_whole(name, text)?),
             Self::Metric => Override::Metric(parse_choice(name, text)?),
@@ -68,6 +72,8 @@ impl OptionName {
         match self {
             Self::Backbone => settings.embed.backbone.clone(),
             Self::Precision => settings.embed.precision.to_string(),
+            Self::Subject => settings.subject.find.to_string(),
+            Self::UseNames => settings.use_names.to_string(),
             Self::Projection => settings.projection.to_string(),
             Self::Dimensions => settings.project.dimensions.to_string(),
             Self::Metric if metric_is_for_lists(settings, command) => settings.rank.metric.to_string(),
@@ -105,6 +111,8 @@ impl Override {
         Some(match self {
             Self::Backbone(_) => OptionName::Backbone,
             Self::Precision(_) => OptionName::Precision,
+            Self::Subject(_) => OptionName::Subject,
+            Self::UseNames(_) => OptionName::UseNames,
             Self::Projection(_) => OptionName::Projection,
             Self::Dimensions(_) => OptionName::Dimensions,
             Self::Metric(_) => OptionName::Metric,
@@ -136,6 +144,8 @@ impl Override {
             self,
             Self::Projection(Projection::None)
                 | Self::Rerank(Rerank::None)
+                | Self::Subject(Automatic::Off)
+                | Self::UseNames(Automatic::Off)
                 | Self::Refine(Switch::Off)
                 | Self::Estimate(Switch::Off)
         )
@@ -145,6 +155,8 @@ impl Override {
         match self.clone() {
             Self::Backbone(backbone) => settings.embed.backbone = backbone,
             Self::Precision(precision) => settings.embed.precision = precision,
+            Self::Subject(find) => settings.subject.find = find,
+            Self::UseNames(use_names) => settings.use_names = use_names,
             Self::Projection(projection) => settings.projection = projection,
             Self::Dimensions(dimensions) => settings.project.dimensions = dimensions,
             Self::Metric(metric) if metric_is_for_lists(settings, command) => settings.rank.metric = metric,

@@ -14,6 +14,13 @@ use crate::error::invalid;
 use crate::formats::bytes;
 use crate::{Error, OptionError, Result};
 
+/// What a settings file of version 1 meant, and had no words for.
+const IMPLIED_BY_VERSION_1: &str = r#"
+    use_names = "off"
+    embed = { backbone = "dinov2-base", framing = "checkpoint" }
+    subject = { find = "off" }
+"#;
+
 /// A new value for one setting, of that setting's type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Patch {
@@ -68,7 +75,12 @@ impl SettingsFile {
     /// # Errors
     /// If it cannot be read, is of a newer version, or holds something that is not a setting.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut changes = read_versioned_toml(path, "settings file", Settings::VERSION)?;
+        let (mut changes, version) = read_versioned_toml(path, "settings file", Settings::VERSION)?;
+        if version == Some(1) {
+            let mut implied: Table = IMPLIED_BY_VERSION_1.parse().expect("valid TOML");
+            merge(&mut implied, changes);
+            changes = implied;
+        }
         let preset = changes.remove("preset").map(Value::try_into).transpose();
         let preset = preset.map_err(|error| invalid!("preset: {error}").in_file(path))?;
         let file = Self { path: path.into(), preset, changes };
@@ -97,14 +109,14 @@ impl SettingsFile {
     }
 }
 
-/// A TOML file of some `format`, without its `version`, which may be left out and is at most `newest`.
-pub(crate) fn read_versioned_toml(path: &Path, format: &'static str, newest: u32) -> Result<Table> {
+/// A TOML file of some `format`, and apart from that its `version`, which may be left out and is at most `newest`.
+pub(crate) fn read_versioned_toml(path: &Path, format: &'static str, newest: u32) -> Result<(Table, Option<u64>)> {
     let text = bytes::read_text(path, limits::TABLE_BYTES)?;
     let mut table: Table = text.parse().map_err(|error| invalid!("{error}").in_file(path))?;
     let version = table.remove("version").map(Value::try_into::<u64>).transpose();
     match version.map_err(|error| invalid!("version: {error}").in_file(path))? {
         Some(version) if version > newest.into() => Err(Error::NewerVersion { format, version }.in_file(path)),
-        _ => Ok(table),
+        version => Ok((table, version)),
     }
 }
 

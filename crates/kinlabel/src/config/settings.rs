@@ -4,7 +4,7 @@ use kinlabel_embed::EmbedParams;
 use serde::{Deserialize, Serialize};
 
 use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
-use crate::data::{Metric, choices};
+use crate::data::{Automatic, Metric, choices};
 use crate::error::{check_range, invalid};
 use crate::graph::{GraphKind, GraphParams};
 use crate::neighbors::SearchParams;
@@ -12,6 +12,7 @@ use crate::preprocess::SpaceParams;
 use crate::rank::RankParams;
 use crate::refine::RefineParams;
 use crate::rerank::{Rerank, RerankParams};
+use crate::subject::SubjectParams;
 use crate::umap::ProjectParams;
 use crate::{Error, Remedy, Result};
 
@@ -72,6 +73,8 @@ pub struct Settings {
     pub merge_copies: Switch,
     /// Whether a row of zeros marks an item without features.
     pub skip_zero_rows: Switch,
+    /// Whether the names and descriptions of the classes guide the predictions, if a backbone reads text.
+    pub use_names: Automatic,
     /// Whether the features are projected.
     pub projection: Projection,
     /// What a network reads at each item.
@@ -84,8 +87,10 @@ pub struct Settings {
     pub estimate: Switch,
     /// Below this confidence a prediction is `unsure`.
     pub min_confidence: f64,
-    /// The backbone.
+    /// The backbones.
     pub embed: EmbedParams,
+    /// The search for the subjects of fixed cameras.
+    pub subject: SubjectParams,
     /// How features are prepared for the ridge, the refinement and the model.
     pub space: SpaceParams,
     /// The search for neighbours.
@@ -116,6 +121,7 @@ impl Default for Settings {
             prepare: Switch::On,
             merge_copies: Switch::On,
             skip_zero_rows: Switch::On,
+            use_names: Automatic::Auto,
             projection: Projection::Umap,
             node_features: NodeFeatures::Features,
             classifier: Classifier::Ridge,
@@ -123,6 +129,7 @@ impl Default for Settings {
             estimate: Switch::On,
             min_confidence: 0.5,
             embed: EmbedParams::default(),
+            subject: SubjectParams::default(),
             space: SpaceParams::default(),
             search: SearchParams::default(),
             project: ProjectParams { dimensions: DEFAULT_DIMENSIONS, ..ProjectParams::default() },
@@ -138,7 +145,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub(crate) const VERSION: u32 = 1;
+    pub(crate) const VERSION: u32 = 2;
 
     /// A preset's settings.
     pub fn preset(preset: Preset) -> Self {
@@ -147,6 +154,9 @@ impl Settings {
             Preset::Paper => Self {
                 prepare: Switch::Off,
                 merge_copies: Switch::Off,
+                use_names: Automatic::Off,
+                embed: EmbedParams::of_paper(),
+                subject: SubjectParams { find: Automatic::Off, ..SubjectParams::default() },
                 classifier: Classifier::Appnp,
                 refine: Switch::Off,
                 estimate: Switch::Off,

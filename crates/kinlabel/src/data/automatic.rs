@@ -1,6 +1,18 @@
-//! Settings that may be left automatic. They are `None` in Rust, and 0 in a settings file or an option.
+//! Settings that may be left automatic. Numbers are then `None` in Rust, and 0 in a settings file or an option.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::choices;
+
+choices! {
+    /// Whether a step is taken where it applies.
+    Automatic {
+        /// It is.
+        Auto,
+        /// It is never taken.
+        Off,
+    }
+}
 
 /// A number as the user wrote it, as a setting.
 pub fn unless_zero<T: Default + PartialEq>(number: T) -> Option<T> {

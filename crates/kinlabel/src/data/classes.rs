@@ -13,6 +13,8 @@ use crate::error::{check_limit, invalid, require};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Classes {
     names: Arc<[String]>,
+    /// One for each name, or none at all.
+    descriptions: Arc<[String]>,
 }
 
 impl Classes {
@@ -28,7 +30,21 @@ impl Classes {
         if let Some(name) = names.iter().duplicates().next() {
             return Err(invalid!("the class {name:?} is declared twice; remove one"));
         }
-        Ok(Self { names })
+        Ok(Self { names, descriptions: Arc::default() })
+    }
+
+    /// Declares classes, each with a few words on what its pictures show. An empty description is none.
+    ///
+    /// # Errors
+    /// As [`Self::new`].
+    pub fn described<S: Into<String>>(classes: impl IntoIterator<Item = (S, S)>) -> Result<Self> {
+        let (names, descriptions): (Vec<S>, Vec<S>) = classes.into_iter().unzip();
+        Ok(Self { descriptions: descriptions.into_iter().map(Into::into).collect(), ..Self::new(names)? })
+    }
+
+    /// A class's description, if it has one.
+    pub fn description(&self, class: usize) -> Option<&str> {
+        self.descriptions.get(class).map(|text| text.trim()).filter(|text| !text.is_empty())
     }
 
     /// The names.

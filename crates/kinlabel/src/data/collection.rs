@@ -7,7 +7,7 @@ use itertools::Itertools;
 use kinlabel_kernels::rows;
 use rayon::prelude::*;
 
-use super::{Items, Labels, Skipped, Supervision, Views};
+use super::{BOX_COLUMN, Column, Items, Labels, Skipped, Subjects, Supervision, Views};
 use crate::Result;
 use crate::error::require;
 
@@ -18,6 +18,8 @@ pub struct Embedded<'a> {
     /// The item of each row, in increasing order.
     pub item_of: Vec<usize>,
     pub skipped: Vec<Skipped>,
+    /// Nothing if the features are of whole pictures, or if that is not known.
+    pub subjects: Option<Subjects>,
 }
 
 impl Embedded<'_> {
@@ -35,7 +37,7 @@ impl Embedded<'_> {
         Ok(Self {
             views: self.views.select(&kept)?,
             item_of: kept.iter().map(|&row| self.item_of[row]).collect(),
-            skipped: self.skipped,
+            ..self
         })
     }
 }
@@ -53,16 +55,17 @@ pub struct Collection<'a> {
     pub item_of: Vec<usize>,
     pub skipped: Vec<Skipped>,
     pub notes: Notes,
+    pub subjects: Option<Subjects>,
 }
 
 impl<'a> Collection<'a> {
     pub fn new(items: Items, embedded: Embedded<'a>) -> Self {
-        let Embedded { views, item_of, skipped } = embedded;
+        let Embedded { views, item_of, skipped, subjects } = embedded;
         let mut row_of = vec![None; items.len()];
         for (row, &item) in (0..).zip(&item_of) {
             row_of[item] = Some(row);
         }
-        Self { items, views, row_of, item_of, skipped, notes: Notes::new() }
+        Self { items, views, row_of, item_of, skipped, notes: Notes::new(), subjects }
     }
 
     /// Merges the rows of each group into the group's first row. `group_of` has each row's group.
@@ -74,6 +77,18 @@ impl<'a> Collection<'a> {
             item_of: firsts.iter().map(|&row| self.item_of[row]).collect(),
             ..self
         })
+    }
+
+    /// The further columns of the predictions: any boxes, and then the items' own.
+    pub fn columns(&self) -> Vec<Column> {
+        let mut columns = self.items.columns.clone();
+        let Some(subjects) = &self.subjects else { return columns };
+        for own in columns.iter_mut().filter(|column| column.name.eq_ignore_ascii_case(BOX_COLUMN)) {
+            own.name.insert_str(0, Column::PREFIX);
+        }
+        let cells = (0..self.items.len()).map(|item| subjects.boxes.get(&item).map(ToString::to_string)).collect();
+        columns.insert(0, Column { name: BOX_COLUMN.into(), cells });
+        columns
     }
 
     pub fn row(&self, item: usize) -> Option<usize> {

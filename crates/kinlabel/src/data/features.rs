@@ -91,6 +91,20 @@ impl<'a> Features<'a> {
         ArrayView2::from_shape((self.items(), self.dimensions), self.values()).expect("checked on entry")
     }
 
+    /// Cuts the columns into parts of these `widths`, which must add up to all of them.
+    pub(crate) fn split(&self, widths: &[usize]) -> Result<Vec<Self>> {
+        if widths.len() == 1 {
+            return Ok(vec![self.clone()]);
+        }
+        let mut first = 0;
+        let part = |&width: &usize| {
+            let columns = first..first + width;
+            first += width;
+            Self::from_array(self.view().slice(ndarray::s![.., columns]).to_owned())
+        };
+        widths.iter().map(part).collect()
+    }
+
     /// The given rows, of which there must be at least one.
     pub(crate) fn select(&self, items: &[usize]) -> Result<Self> {
         if items.iter().copied().eq(0..self.items()) {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use kinlabel_embed::SubjectBox;
+
 use crate::Run;
 use crate::error::first_few;
 
@@ -21,6 +23,11 @@ pub struct Column {
     pub cells: Vec<Option<String>>,
 }
 
+impl Column {
+    /// What a heading gains if the predictions have a column of that name.
+    pub(crate) const PREFIX: &str = "item_";
+}
+
 /// An item that has no features.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Skipped {
@@ -35,6 +42,8 @@ pub struct Items {
     /// One for each id, or none at all if the items came as features.
     pub sources: Vec<Source>,
     pub columns: Vec<Column>,
+    /// Each item's subject, if the user gave boxes.
+    pub boxes: Option<Vec<Option<SubjectBox>>>,
     /// Further ids by which links reach an item.
     pub aliases: Vec<(String, usize)>,
     /// The number of files and folders beside the items that are not items.

@@ -58,6 +58,11 @@ impl Labels {
         self.classes.names()
     }
 
+    /// The classes, with their descriptions.
+    pub fn declared(&self) -> &Classes {
+        &self.classes
+    }
+
     /// An item's class number, if it has one.
     pub fn class(&self, item: usize) -> Option<usize> {
         self.of_item[item].map(|class| class as usize)

@@ -18,11 +18,13 @@ mod predictions;
 mod prior;
 mod shard;
 pub(crate) mod statistics;
+mod subjects;
 mod supervision;
 mod views;
 
 pub(crate) use kinlabel_kernels::Sparse;
 
+pub use self::automatic::Automatic;
 pub(crate) use self::choices::choices;
 pub use self::classes::Classes;
 pub(crate) use self::collection::{Collection, Embedded, Notes};
@@ -38,5 +40,6 @@ pub(crate) use self::predictions::RowPrediction;
 pub use self::predictions::{Prediction, Predictions, Status};
 pub use self::prior::Prior;
 pub use self::shard::Shard;
+pub(crate) use self::subjects::{Appearance, BOX_COLUMN, Cropping, Subjects};
 pub(crate) use self::supervision::Supervision;
 pub(crate) use self::views::{View, Views};

@@ -94,7 +94,7 @@ pub struct Predictions {
     pub classes: Vec<String>,
     /// One for each id.
     pub items: Vec<Prediction>,
-    /// The further columns of the items.
+    /// The further columns: `box` if the pictures were cropped to their subjects, and then those of the items.
     pub columns: Vec<Column>,
     /// The classifier's own probabilities, and each item's row there.
     pub(crate) raw: Array2<f32>,
@@ -127,7 +127,7 @@ impl Predictions {
             ids: collection.items.ids.clone(),
             classes: classes.into(),
             items,
-            columns: collection.items.columns.clone(),
+            columns: collection.columns(),
             raw,
             row_of: collection.row_of.clone(),
         }

@@ -47,6 +47,23 @@ impl Prior {
         Ok(Self { probabilities: Arc::new(probabilities) })
     }
 
+    /// Takes rows that sum to 1 already.
+    pub(crate) fn of_probabilities(probabilities: Array2<f32>) -> Self {
+        Self { probabilities: Arc::new(probabilities) }
+    }
+
+    /// What two independent priors say together.
+    pub(crate) fn and(&self, other: &Self) -> Self {
+        let mut product = (&*self.probabilities + FLOOR) * (&*other.probabilities + FLOOR);
+        product /= &product.sum_axis(Axis(1)).insert_axis(Axis(1));
+        Self::of_probabilities(product)
+    }
+
+    /// What it adds to the log-odds of each class for one item.
+    pub(crate) fn log_odds(&self, item: usize) -> impl Iterator<Item = f32> {
+        rows::row(&*self.probabilities, item).iter().map(|probability| Self::WEIGHT * (probability + FLOOR).ln())
+    }
+
     /// A row for each item and a column for each class.
     pub fn probabilities(&self) -> ArrayView2<'_, f32> {
         self.probabilities.view()

@@ -60,6 +60,14 @@ impl<'a> Views<'a> {
         Self(vec![first])
     }
 
+    /// There must be at least one view.
+    pub fn of_all(views: impl IntoIterator<Item = View<'a>>) -> Result<Self> {
+        let mut views = views.into_iter();
+        let mut all = Self::new(views.next().expect("at least one view"));
+        views.try_for_each(|view| all.push(view))?;
+        Ok(all)
+    }
+
     pub fn push(&mut self, view: View<'a>) -> Result<()> {
         let rows = view.features.items();
         if rows != self.rows() {
@@ -75,6 +83,36 @@ impl<'a> Views<'a> {
 
     pub fn first(&self) -> &View<'a> {
         &self.0[0]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &View<'a>> {
+        self.0.iter()
+    }
+
+    /// The first view that can be compared with texts, and what made it.
+    pub fn reading_text(&self) -> Option<(&Features<'a>, &Provenance)> {
+        self.iter().find_map(|view| Some((&view.features, view.provenance.as_ref().filter(|made| made.reads_text)?)))
+    }
+
+    /// Views of these `widths`, made by cutting up any view of unknown origin that holds several side by side.
+    /// Nothing, if that cannot be done.
+    pub fn cut_to(&self, widths: &[usize]) -> Result<Option<Self>> {
+        let mut wanted = widths.iter();
+        let mut views = Vec::new();
+        for view in self.iter() {
+            let dimensions = view.features.dimensions();
+            let mut parts = Vec::new();
+            while parts.iter().sum::<usize>() < dimensions {
+                let Some(&width) = wanted.next() else { return Ok(None) };
+                parts.push(width);
+            }
+            match parts[..] {
+                [whole] if whole == dimensions => views.push(view.clone()),
+                _ if parts.iter().sum::<usize>() != dimensions || view.provenance.is_some() => return Ok(None),
+                _ => views.extend(view.features.split(&parts)?.into_iter().map(View::from)),
+            }
+        }
+        Ok(wanted.next().is_none().then_some(Self(views)))
     }
 
     /// The features of each view in turn.

@@ -2,17 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
+use kinlabel_embed::{PixelBox, Provenance};
 use serde::{Deserialize, Serialize};
 
 use super::ids;
-use crate::data::{Features, Shard, limits};
-use crate::error::invalid;
+use crate::data::{Cropping, Features, Shard, View, Views, limits};
+use crate::error::{invalid, require};
 use crate::formats::bytes;
 use crate::formats::output::Outputs;
 use crate::{Error, Result};
 
-/// The version that is written, and the newest that can be read.
-const VERSION: u32 = 1;
+/// What release 0.1 can read is written in the first version.
+const FIRST_VERSION: u32 = 1;
+/// The second adds several views, and subjects.
+const VERSION: u32 = 2;
+
+/// One of the views that stand side by side in a features file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ViewPart {
+    pub provenance: Provenance,
+    pub dimensions: usize,
+}
 
 /// The content of an `about.json` file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,8 +33,17 @@ pub struct About {
     /// Its [`hash_of_rows`], if it holds features. Release 0.1 wrote none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rows: Option<String>,
-    /// The backbone that made the features.
+    /// The backbone that made the features, if one did.
     pub provenance: Option<serde_json::Value>,
+    /// The backbones, if there were several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub views: Vec<ViewPart>,
+    /// Where the boxes came from, if the pictures were cropped to their subjects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cropping: Option<Cropping>,
+    /// The ids that were cropped, each with its box.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub boxes: Vec<(String, PixelBox)>,
     /// The number of items in the whole collection, and a hash of their ids.
     pub collection: Option<(usize, String)>,
     /// The part of the collection that the file holds.
@@ -68,7 +87,39 @@ pub fn check_ids(file: &Path, ids: &[String], features: &Features) -> Result<()>
     ))
 }
 
+/// The views of `features`, which are these `parts` side by side.
+pub fn split_into_views<'a>(features: Features<'a>, parts: &[ViewPart]) -> Result<Views<'a>> {
+    let widths: Vec<usize> = parts.iter().map(|part| part.dimensions).collect();
+    let total = widths.iter().copied().fold(0, usize::saturating_add);
+    require!(
+        total == features.dimensions(),
+        "the features have {} columns, but their description says {total}; make them again",
+        features.dimensions()
+    );
+    let view = |(features, part): (Features<'a>, &ViewPart)| View {
+        provenance: Some(part.provenance.clone()),
+        ..features.into()
+    };
+    Views::of_all(features.split(&widths)?.into_iter().zip(parts).map(view))
+}
+
 impl About {
+    /// The description of features that are these views side by side.
+    pub fn of_views(views: &[ViewPart]) -> Self {
+        match views {
+            [only] => Self { provenance: serde_json::to_value(&only.provenance).ok(), ..Self::default() },
+            several => Self { views: several.into(), ..Self::default() },
+        }
+    }
+
+    /// The views in features of this many `dimensions`. None, if it is not known what made them.
+    pub fn view_parts(&self, dimensions: usize) -> Vec<ViewPart> {
+        match self.provenance.as_ref().map(Provenance::deserialize) {
+            Some(Ok(provenance)) => vec![ViewPart { provenance, dimensions }],
+            _ => self.views.clone(),
+        }
+    }
+
     /// Reads the JSON.
     ///
     /// # Errors
@@ -101,7 +152,8 @@ impl About {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string(&Self { version: VERSION, ..self.clone() }).expect("plain data")
+        let version = if self.views.is_empty() && self.cropping.is_none() { FIRST_VERSION } else { VERSION };
+        serde_json::to_string(&Self { version, ..self.clone() }).expect("plain data")
     }
 
     /// Writes this beside `file`, unless there is nothing to say and no earlier description to replace.
@@ -110,7 +162,7 @@ impl About {
     /// [`Error::Write`].
     pub fn write(mut self, file: &Path, ids: &[String], first_row: &[f32], outputs: &mut Outputs) -> Result<()> {
         let path = beside(file);
-        let is_empty = self.provenance.is_none() && self.skipped.is_empty();
+        let is_empty = self.provenance.is_none() && self.views.is_empty() && self.skipped.is_empty();
         if is_empty && !path.exists() {
             return Ok(());
         }

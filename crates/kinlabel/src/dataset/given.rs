@@ -2,7 +2,7 @@
 
 use super::labels::{Annotations, LabelSource};
 use super::names::CHOSEN_BY;
-use crate::data::{ChosenBy, Collection, Items, Prior, Supervision};
+use crate::data::{ChosenBy, Collection, Items, Labels, Prior, Supervision};
 use crate::error::require;
 use crate::{Error, Remedy, Result, Run};
 
@@ -28,12 +28,12 @@ impl Given {
     /// Takes the `annotations` that were read from `source`.
     pub fn new(annotations: Annotations, source: &LabelSource) -> Result<Self> {
         if let Some(prior) = &source.prior {
-            check_prior(prior, source, annotations.labels.items())?;
+            check_prior(prior, source, &annotations.labels)?;
         }
         Ok(Self {
             supervision: Supervision { labels: annotations.labels, prior: source.prior.clone() },
             column: annotations.extra,
-            classes_are_declared: source.classes.is_some(),
+            classes_are_declared: source.declares_classes(),
         })
     }
 
@@ -55,15 +55,16 @@ impl Given {
     }
 }
 
-fn check_prior(prior: &Prior, source: &LabelSource, items: usize) -> Result<()> {
-    let Some(classes) = &source.classes else {
+fn check_prior(prior: &Prior, source: &LabelSource, labels: &Labels) -> Result<()> {
+    if !source.declares_classes() {
         return Err(Error::usage("a prior needs the classes of its columns", Remedy::Give(&["classes"])));
-    };
+    }
+    let items = labels.items();
     let (rows, columns) = prior.probabilities().dim();
     if rows != items {
         return Err(Error::RowCount { what: "the prior", rows, items });
     }
-    let classes = classes.names().len();
+    let classes = labels.classes().len();
     require!(columns == classes, "the prior has {columns} columns for {classes} classes; give one for each");
     Ok(())
 }

@@ -44,6 +44,8 @@ pub struct Input<'a> {
     pub columns: Vec<Column>,
     /// A table of ids and more such columns. Its ids are matched as those of labels are.
     pub columns_file: Option<PathBuf>,
+    /// A file with the box around each image's subject: MegaDetector's JSON, COCO, or a table.
+    pub boxes: Option<PathBuf>,
     /// Further features of the same items, such as another backbone's. All views count alike.
     pub views: Vec<Supplied<Features<'a>>>,
     /// Ranked lists to use in place of our own.
@@ -71,7 +73,7 @@ impl Input<'_> {
     /// Whether it is one path with nothing beside it.
     pub(crate) fn is_one_path(&self) -> bool {
         let has_columns = !self.columns.is_empty() || self.columns_file.is_some();
-        let is_bare = self.ids.is_none() && !has_columns && self.views.is_empty();
+        let is_bare = self.ids.is_none() && !has_columns && self.boxes.is_none() && self.views.is_empty();
         self.paths().len() == 1 && is_bare && self.graph_options().is_empty()
     }
 
@@ -80,6 +82,7 @@ impl Input<'_> {
         let mut files = self.paths().to_vec();
         files.extend(self.ids.clone());
         files.extend(self.columns_file.clone());
+        files.extend(self.boxes.clone());
         files.extend(self.views.iter().filter_map(Supplied::file));
         files.extend(self.lists.as_ref().and_then(Supplied::file));
         files.extend(self.edges.as_ref().and_then(Supplied::file));
@@ -115,6 +118,7 @@ impl<'a> From<ItemsFrom<'a>> for Input<'a> {
             ids: None,
             columns: Vec::new(),
             columns_file: None,
+            boxes: None,
             views: Vec::new(),
             lists: None,
             edges: None,

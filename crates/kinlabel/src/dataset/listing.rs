@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::folder::{self, ImageFolder};
 use super::input::{Input, ItemsFrom};
-use super::labels::item_table;
+use super::labels::{boxes, item_table};
 use super::{ids, shards};
 use crate::data::{Column, Embedded, Features, Items, Predictions, Source, Views};
 use crate::error::{invalid, require};
@@ -34,6 +34,12 @@ impl<'a> Listing<'a> {
         }
         check_columns(&columns, listing.items.len())?;
         listing.items.columns = columns;
+        if let Some(path) = &input.boxes {
+            if !listing.items.have_sources() {
+                return Err(Error::no_effect(&["boxes"], "the input is features, not images"));
+            }
+            listing.items.boxes = Some(boxes::read(path, &listing.items, run)?);
+        }
         Ok(listing)
     }
 
@@ -44,7 +50,7 @@ impl<'a> Listing<'a> {
             None => ids::row_numbers(rows),
         };
         let views = Views::new(features.clone().into());
-        let stored = Embedded { views, item_of: (0..rows).collect(), skipped: Vec::new() };
+        let stored = Embedded { views, item_of: (0..rows).collect(), skipped: Vec::new(), subjects: None };
         Ok(Self { items: Items::from_ids(ids), stored: Some(stored) })
     }
 
@@ -79,9 +85,9 @@ impl<'a> Listing<'a> {
         let items = Items {
             ids: images.ids,
             sources: images.paths.into_iter().map(Source::Image).collect(),
-            columns: Vec::new(),
             aliases: images.aliases,
             passed_over: images.passed_over,
+            ..Items::default()
         };
         Ok(Self { items, stored: None })
     }

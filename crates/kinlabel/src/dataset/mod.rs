@@ -1,6 +1,7 @@
 //! What a user's folders, tables and arrays mean: they become the values of `data`, and back.
 
 pub(crate) mod about;
+mod class_list;
 pub(crate) mod edges;
 mod excerpt;
 pub(crate) mod export;

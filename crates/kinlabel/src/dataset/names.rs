@@ -370,6 +370,27 @@ pub const RUNNER_UP: &str = "runner_up";
 pub const PROVENANCE: &str = "provenance";
 /// The column of a Parquet shard that says why a row has no features.
 pub const NOTE: &str = "note";
+/// In a list of classes, the columns of their names and of their descriptions.
+pub const CLASS_NAMES: Names = Names {
+    comparison: Comparison::Normalized,
+    names: &["class", "classes", "classname", "label", "labels", "labelname", "name", "names", "species", "category"],
+};
+pub const DESCRIPTIONS: Names = Names { comparison: Comparison::Normalized, names: &["description", "descriptions"] };
+/// In a table of boxes: a column of whole boxes, four of corners, or four of places and sizes.
+pub const BOXES: [&str; 2] = ["box", "bbox"];
+pub const BOX_CORNERS: [[&str; 4]; 3] =
+    [["xmin", "ymin", "xmax", "ymax"], ["x1", "y1", "x2", "y2"], ["left", "top", "right", "bottom"]];
+pub const BOX_SIZES: [[&str; 4]; 5] = [
+    ["bboxX", "bboxY", "bboxWidth", "bboxHeight"],
+    ["x", "y", "w", "h"],
+    ["x", "y", "width", "height"],
+    ["xmin", "ymin", "width", "height"],
+    ["left", "top", "width", "height"],
+];
+pub const BOX_CONFIDENCES: Names =
+    Names { comparison: Comparison::Normalized, names: &["conf", "confidence", "score"] };
+/// What programs write for a number that is missing.
+pub const NO_NUMBER: Names = Names { comparison: Comparison::AnyCase, names: &["na", "n/a", "nan", "null", "none"] };
 /// The columns of a table of edges.
 pub const SOURCE: &str = "source";
 pub const TARGET: &str = "target";

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use itertools::Itertools;
-use kinlabel_embed::Provenance;
+use kinlabel_embed::PixelBox;
 
-use super::about::{self, About};
+use super::about::{self, About, ViewPart};
 use super::{features, ids};
-use crate::data::{Embedded, Features, Items, Skipped, View, Views};
+use crate::data::{Embedded, Features, Items, Skipped, Subjects, View, Views};
 use crate::error::{first_few, invalid, require};
 use crate::formats::extension;
 use crate::understood::{Understood, counted};
@@ -60,7 +61,9 @@ pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(It
         parts.push(part);
     }
     run.understood(understood_as_one(&parts, hidden.len()));
-    let provenance = common_provenance(&parts)?;
+    for part in &parts {
+        part.abouts.iter().try_for_each(|about| check_alike(&parts[0], part, about))?;
+    }
     check_no_overlap(&parts, &entries)?;
     if let Some((collection_size, _)) = parts[0].abouts[0].collection {
         // Images are in byte order of their ids, however they were shared out.
@@ -69,8 +72,9 @@ pub fn read(paths: &[PathBuf], ids_file: Option<&Path>, run: &Run) -> Result<(It
     }
 
     let features = joined_rows(&parts, &entries)?;
-    let view = View { features, provenance, headings: parts[0].view.headings.clone() };
-    let mut embedded = Embedded { views: Views::new(view), item_of: Vec::new(), skipped: Vec::new() };
+    let views = views_of(features, &parts[0]).map_err(|error| error.in_file(parts[0].path))?;
+    let subjects = subjects_of(&parts, &entries);
+    let mut embedded = Embedded { views, item_of: Vec::new(), skipped: Vec::new(), subjects };
     let mut ids = Vec::with_capacity(entries.len());
     for (item, entry) in entries.into_iter().enumerate() {
         ids.push(entry.id);
@@ -144,33 +148,43 @@ fn joined_rows(parts: &[Part], entries: &[Entry]) -> Result<Features<'static>> {
     Features::new(rows.concat(), dimensions)
 }
 
-fn provenance_in(about: &About) -> Option<Provenance> {
-    serde_json::from_value(about.provenance.clone()?).ok()
+/// The views that stand side by side in `features`, which were all made as the `first` part was.
+fn views_of(features: Features<'static>, first: &Part) -> Result<Views<'static>> {
+    let headings = first.view.headings.clone();
+    match &first.abouts[0].view_parts(features.dimensions())[..] {
+        [] => Ok(Views::new(View { features, provenance: None, headings })),
+        [only] => Ok(Views::new(View { features, provenance: Some(only.provenance.clone()), headings })),
+        several => about::split_into_views(features, several),
+    }
 }
 
-/// What made the features, which must be the same for every part.
-fn common_provenance(parts: &[Part]) -> Result<Option<Provenance>> {
-    for part in parts {
-        for about in &part.abouts {
-            check_alike(&parts[0], part, about)?;
-        }
-    }
-    Ok(provenance_in(&parts[0].abouts[0]))
+fn subjects_of(parts: &[Part], entries: &[Entry]) -> Option<Subjects> {
+    let cropping = parts[0].abouts[0].cropping.clone()?;
+    let stored = parts.iter().flat_map(|part| &part.abouts).flat_map(|about| &about.boxes);
+    let box_of: HashMap<&String, PixelBox> = stored.map(|(id, subject)| (id, *subject)).collect();
+    let boxes = entries.iter().enumerate().filter_map(|(item, entry)| Some((item, *box_of.get(&entry.id)?)));
+    Some(Subjects { cropping, boxes: boxes.collect() })
 }
 
 /// Refuses `part`, which `about` describes, if it was not made as the `first` was.
 fn check_alike(first: &Part, part: &Part, about: &About) -> Result<()> {
     let names = format!("{} and {}", first.path.display(), part.path.display());
-    let expected = provenance_in(&first.abouts[0]);
-    let found = provenance_in(about);
-    let same_backbone = match (&expected, &found) {
-        (Some(expected), Some(found)) => expected.is_like(found) && expected.precision == found.precision,
-        _ => expected == found,
+    let expected = first.abouts[0].view_parts(first.view.features.dimensions());
+    let found = about.view_parts(part.view.features.dimensions());
+    let is_alike = |(expected, found): (&ViewPart, &ViewPart)| {
+        expected.provenance.is_like(&found.provenance) && expected.provenance.precision == found.provenance.precision
     };
-    let describe = |provenance: &Option<Provenance>| match provenance {
-        Some(known) => format!("{} in {}", known.backbone, known.precision),
-        None => "an unknown backbone".into(),
+    let same_backbone = expected.len() == found.len() && expected.iter().zip(&found).all(is_alike);
+    let describe_one = |view: &ViewPart| format!("{} in {}", view.provenance.backbone, view.provenance.precision);
+    let describe = |views: &[ViewPart]| match views {
+        [] => "an unknown backbone".into(),
+        known => known.iter().map(describe_one).join(" + "),
     };
+    let origin_of_boxes = |about: &About| about.cropping.as_ref().map(std::mem::discriminant);
+    require!(
+        origin_of_boxes(about) == origin_of_boxes(&first.abouts[0]),
+        "{names} were not cropped to their subjects in the same way; embed every shard alike"
+    );
     require!(
         same_backbone,
         "{names} mix backbones or precisions: {} and {}; embed every shard alike",

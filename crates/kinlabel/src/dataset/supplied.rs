@@ -9,14 +9,14 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::input::{Fuse, Input, Supplied};
-use super::{edges, features, ids, lists};
-use crate::data::{Features, Graph, Items, RankedLists};
+use super::{edges, features, ids, lists, shards};
+use crate::data::{Features, Graph, Items, RankedLists, Views};
 use crate::error::{invalid, require};
 use crate::{Error, Result, Run};
 
 /// All that an [`Input`] supplies beside its items.
 pub struct Supplies<'a> {
-    pub views: Vec<Unmatched<Features<'a>>>,
+    pub views: Vec<Unmatched<Views<'a>>>,
     pub lists: Option<Unmatched<RankedLists>>,
     pub edges: Option<Unmatched<Graph>>,
     pub fused: Vec<Fused<'a>>,
@@ -51,8 +51,10 @@ impl<'a> Supplies<'a> {
             Supplied::Value(graph) => in_memory(graph, "the graph", graph.items(), items),
         });
         let views = input.views.iter().map(|view| match view {
-            Supplied::File(path) => read_features(path, run),
-            Supplied::Value(features) => in_memory(features, "a view", features.items(), items),
+            Supplied::File(path) => read_views(path, run),
+            Supplied::Value(features) => {
+                in_memory(&Views::new(features.clone().into()), "a view", features.items(), items)
+            }
         });
         let mut supplies = Self {
             lists: lists.transpose()?,
@@ -104,6 +106,14 @@ fn read_features<'a>(path: &Path, run: &Run) -> Result<Unmatched<Features<'a>>> 
     Ok(in_file(file.features, path, file.ids))
 }
 
+/// The views in a features file, or in a folder of shards.
+fn read_views<'a>(path: &Path, run: &Run) -> Result<Unmatched<Views<'a>>> {
+    let paths = if path.is_dir() { shards::in_folder(path) } else { vec![path.into()] };
+    require!(!paths.is_empty(), "{} holds no features; a view is a features file", path.display());
+    let (items, stored) = shards::read(&paths, None, run)?;
+    Ok(in_file(stored.views, path, Some(items.ids_of(&stored.item_of))))
+}
+
 fn read_matrix(path: &Path, items: &Items, run: &Run) -> Result<Unmatched<Graph>> {
     let graph = edges::read_matrix(path, items.len(), run)?;
     let ids = ids::of_rows(path, None, graph.items())?;
@@ -139,6 +149,13 @@ impl<'a> Unmatched<Features<'a>> {
     /// A row for each of the `kept` items.
     pub fn matched(self, items: &Items, kept: &[usize]) -> Result<Features<'a>> {
         self.value.select(&self.rows_of(items, kept, self.value.items())?)
+    }
+}
+
+impl<'a> Unmatched<Views<'a>> {
+    /// A row for each of the `kept` items.
+    pub fn matched(self, items: &Items, kept: &[usize]) -> Result<Views<'a>> {
+        self.value.select(&self.rows_of(items, kept, self.value.rows())?)
     }
 }
 

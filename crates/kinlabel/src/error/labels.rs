@@ -18,6 +18,8 @@ const MOST_COLUMNS: usize = 40;
 pub enum LabelError {
     /// Fewer than two classes have labels. `only` is the one that has, if any.
     TooFewClasses { only: Option<String> },
+    /// There are classes but no labels, and no backbone reads the names of the classes.
+    NamesUnread,
     /// An item has this `label`, which is not among the declared `classes`.
     UndeclaredClass { label: String, classes: Vec<String> },
     /// Some ids are not one item's, or some items have several labels.
@@ -56,6 +58,13 @@ impl LabelError {
                     spell.command("review")
                 )
             }
+            Self::NamesUnread => format!(
+                "no item has a label, and the class names are not read; give {}, or else embed the images with {} and \
+                 keep {}",
+                spell.option("labels"),
+                spell.option_with("backbone", "siglip2-base"),
+                spell.option_with("use-names", "auto")
+            ),
             Self::UndeclaredClass { label, classes } => format!(
                 "the label {label:?} is not one of the classes, which are {}; correct it, or add it to them",
                 first_few(classes)

@@ -147,6 +147,22 @@ impl Error {
         Self::NoEffect { options: options.into(), reason }
     }
 
+    /// `what` cannot be done, since no backbone of the job compares pictures with texts.
+    pub(crate) fn needs_text_backbone(what: &str) -> Self {
+        let problem = format!("{what} needs the features of a backbone that reads text");
+        Self::usage(problem, Remedy::Set("backbone", "siglip2-base"))
+    }
+
+    /// The same error as the cause of a `problem`, which the job does not have if `option` is off.
+    pub(crate) fn unless_turned_off(self, problem: &str, option: &'static str) -> Self {
+        match self {
+            Self::Cancelled => self,
+            cause => {
+                Self::usage(format!("{problem}: {cause}. The job can also do without"), Remedy::Set(option, "off"))
+            }
+        }
+    }
+
     /// Names the file whose content was at fault, unless the error names it already.
     pub(crate) fn in_file(self, path: &Path) -> Self {
         let names_a_file = match &self {

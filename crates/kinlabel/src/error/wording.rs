@@ -57,7 +57,7 @@ impl Error {
             ),
             Self::WrongBackbone { expected, found } => format!(
                 "the model was made with {expected}, and {found} has other weights or preprocessing; \
-                 embed with the model's own backbone"
+                 embed as for the model, or give the images themselves"
             ),
             Self::Option(OptionError::Unknown { name, known }) => {
                 format!("there is no option or setting {name:?}; the options are {}", known.join(", "))

@@ -104,7 +104,7 @@ impl<'a> Study<'a> {
     /// # Errors
     /// If it cannot be read, is of a newer version, or holds an unknown field or option.
     pub fn read(path: &Path, root: Option<&Path>) -> Result<Self> {
-        let table = config::read_versioned_toml(path, "study", VERSION)?;
+        let (table, _) = config::read_versioned_toml(path, "study", VERSION)?;
         let root = root.or(path.parent()).unwrap_or(Path::new(""));
         Self::from_table(table, root).map_err(|error| error.in_file(path))
     }

@@ -24,7 +24,7 @@ pub fn run(chain: Chain, collection: &Collection, truth: &Supervision, trials: &
     let missing = missing.unique_by(|&(key, _)| key).collect_vec();
 
     if !missing.is_empty() {
-        let learner = Learner::new(chain)?;
+        let learner = Learner::new(chain, truth.labels.declared())?;
         let task = chain.run.task("trials", missing.len());
         let run = &chain.run.part();
         let run_one = |&(key, trial): &(Key, &Trial)| -> Result<(Key, Confusion)> {
@@ -43,7 +43,7 @@ pub fn run(chain: Chain, collection: &Collection, truth: &Supervision, trials: &
 
 /// The key of each trial's result.
 pub fn keys(chain: Chain, collection: &Collection, truth: &Supervision, trials: &[Trial]) -> Result<Vec<Key>> {
-    let shared = Key::of_data(&(Learner::key(chain)?, truth, &collection.row_of));
+    let shared = Key::of_data(&(Learner::key(chain, truth.labels.declared())?, truth, &collection.row_of));
     let key = |trial: &Trial| Key::new(Stage::Trial, &(shared, &trial.given, seed_of(trial, chain.settings)));
     Ok(trials.iter().map(key).collect())
 }

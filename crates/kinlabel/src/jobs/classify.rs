@@ -12,7 +12,7 @@ use crate::dataset::labels::LabelSource;
 use crate::dataset::{Given, Input};
 use crate::formats::output::Outputs;
 use crate::model::Model;
-use crate::pipeline::Workspace;
+use crate::pipeline::{self, Workspace};
 use crate::{Result, Run, memory, report};
 
 const SETTINGS_FILE: &str = "settings.toml";
@@ -34,7 +34,7 @@ pub struct Classification {
 }
 
 impl Job {
-    /// Labels every item of `input` from a few `labels`, and writes the results if there is an `out`.
+    /// Labels every item of `input` from a few `labels` or the names of their classes, and writes the results if there is an `out`.
     ///
     /// # Errors
     /// Whatever is wrong with the labels, the options or the destination is reported before any image is embedded. So
@@ -45,10 +45,12 @@ impl Job {
             // Read and check all that needs no backbone.
             let (listing, settings) = self.begin(Command::Classify, input, run)?;
             let given = Given::read(labels, &listing.items, run)?;
-            check_learnable(&given)?;
+            check_size(&given)?;
             if let Some(out) = out {
                 self.check_destination(out, &listing.items, input, labels, &settings)?;
             }
+            let reads_names = || pipeline::may_read_names(&listing, input, &settings, &self.cache, run);
+            labelling::require_learnable(&given.supervision.labels, reads_names)?;
 
             // Embed, and learn.
             let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
@@ -72,7 +74,7 @@ impl Job {
         labels: &LabelSource,
         settings: &Settings,
     ) -> Result<()> {
-        let mut inputs = [input.files(), labels.files.clone()].concat();
+        let mut inputs = [input.files(), labels.files_read()].concat();
         // Repeating a run from its own settings.toml leaves that file as it is, so then it may be written again.
         let repeats = fs::read_to_string(out.folder.join(SETTINGS_FILE)).is_ok_and(|text| text == settings.to_toml());
         if !repeats {
@@ -82,9 +84,8 @@ impl Job {
     }
 }
 
-fn check_learnable(given: &Given) -> Result<()> {
+fn check_size(given: &Given) -> Result<()> {
     let labels = &given.supervision.labels;
-    labels.require_two_classes()?;
     // The least that any fit holds: the classifier's probabilities, and the final ones.
     memory::require_room("the probabilities", 2 * size_of::<f32>() * labels.items() * labels.classes().len())
 }

@@ -18,7 +18,7 @@ impl Job {
             let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
             let of_rows = workspace.collection.by_row(&given.usable(&workspace.collection, run));
             of_rows.labels.require_two_classes()?;
-            let learner = Learner::for_confidence(workspace.chain(&settings, run))?;
+            let learner = Learner::for_confidence(workspace.chain(&settings, run), of_rows.labels.declared())?;
             let fit = learner.fit(&of_rows, settings.seed, run)?;
             Ok(confidence::fitting_cases(&fit, &learner.refiner().averaging, &of_rows.labels, &workspace.collection))
         })

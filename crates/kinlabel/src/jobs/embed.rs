@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::job::Job;
-use crate::config::Command;
-use crate::data::Shard;
+use crate::config::{Command, Context};
+use crate::data::{Shard, Subjects};
 use crate::dataset::about::{self, About};
 use crate::dataset::{Input, Listing, features, folder, ids};
 use crate::error::require;
@@ -30,12 +30,28 @@ impl Job {
     /// # Errors
     /// If `out` cannot be written, the backbone cannot be had, or none of the images can be read.
     pub fn embed(&self, folder: &Path, shard: Option<Shard>, out: &Path) -> Result<usize> {
+        self.embed_with_boxes(folder, None, shard, out)
+    }
+
+    /// The same, where a file may give the box around each image's subject, as in [`Input::boxes`].
+    ///
+    /// # Errors
+    /// As [`Self::embed`], or if the boxes cannot be read.
+    pub fn embed_with_boxes(
+        &self,
+        folder: &Path,
+        boxes: Option<&Path>,
+        shard: Option<Shard>,
+        out: &Path,
+    ) -> Result<usize> {
         self.perform(|run| {
-            let settings = self.config.settings_for(Command::Embed)?;
+            let input = Input { boxes: boxes.map(PathBuf::from), ..Input::path(folder) };
+            let settings =
+                self.config.resolve(&Context { has_boxes: boxes.is_some(), ..Context::of(Command::Embed) })?;
             let files = features::paths(out)?;
-            output::check(&files, &[])?;
+            output::check(&files, input.boxes.as_slice())?;
             require!(folder.is_dir(), "{} is not a folder; give a folder of images", folder.display());
-            let items = Listing::open(&Input::path(folder), run)?.items;
+            let items = Listing::open(&input, run)?.items;
             require!(items.have_sources(), "{} holds features, not images; give a folder of images", folder.display());
             let chosen = (0..items.len()).filter(|&item| shard.is_none_or(|shard| shard.holds(item))).collect_vec();
             require!(
@@ -48,7 +64,7 @@ impl Job {
             }
 
             // The rows wait on disk until their number is known, so memory does not grow with them.
-            let embedder = Embedder::new(&settings.embed, &self.cache, run)?;
+            let embedder = Embedder::of_settings(&settings, &self.cache, run)?;
             let mut waiting = BufWriter::new(output::scratch_file(out)?);
             let mut first_row = Vec::new();
             let mut last_row = Vec::new();
@@ -69,7 +85,11 @@ impl Job {
             let mut outputs = Outputs::default();
             features::write(out, &ids, first_row.len(), waiting.get_ref(), &mut outputs)?;
             let rows = Some(about::hash_of_rows(ids.len(), &first_row, &last_row));
-            let about = About { rows, shard, skipped, ..embedder.about_collection(&items.ids) };
+            let mut about = About { rows, shard, skipped, ..embedder.about_collection(&items.ids) };
+            if let Some(Subjects { cropping, boxes }) = tally.subjects {
+                about.cropping = Some(cropping);
+                about.boxes = boxes.into_iter().map(|(item, subject)| (items.ids[item].clone(), subject)).collect();
+            }
             about.write(out, &ids, &first_row, &mut outputs)?;
             outputs.commit()?;
             Ok(ids.len())

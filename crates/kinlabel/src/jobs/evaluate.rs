@@ -111,7 +111,7 @@ impl Job {
         let mut files = Vec::from_iter(self.settings_file());
         for dataset in &study.datasets {
             files.extend(dataset.inputs.iter().flat_map(Input::files));
-            files.extend(dataset.labels.files.iter().cloned());
+            files.extend(dataset.labels.files_read());
         }
         files
     }
@@ -180,7 +180,8 @@ impl Plan<'_, '_> {
     /// The grid in parts, each of settings that give the items the same rows.
     fn grids_sharing_rows(&self) -> Vec<Vec<&Settings>> {
         let same_rows = |a: &Settings, b: &Settings| {
-            (&a.embed, a.merge_copies, a.skip_zero_rows) == (&b.embed, b.merge_copies, b.skip_zero_rows)
+            (&a.embed, &a.subject, a.merge_copies, a.skip_zero_rows)
+                == (&b.embed, &b.subject, b.merge_copies, b.skip_zero_rows)
         };
         let mut parts: Vec<Vec<&Settings>> = Vec::new();
         for settings in &self.grid {

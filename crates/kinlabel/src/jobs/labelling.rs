@@ -12,7 +12,7 @@ use crate::dataset::Given;
 use crate::model::Model;
 use crate::pipeline::{Chain, Fit, Learner, Workspace};
 use crate::report::Highlights;
-use crate::{Result, Run};
+use crate::{LabelError, Result, Run};
 
 /// Items of each unreached group that the summary names.
 const EXAMPLES: usize = 8;
@@ -32,10 +32,20 @@ pub struct Learnt<'s> {
     pub assessment: Assessment,
 }
 
+/// Refuses labels from which nothing can be learnt. Two classes need no labels, if their names are read.
+pub fn require_learnable(labels: &Labels, reads_names: impl FnOnce() -> Result<bool>) -> Result<()> {
+    match labels.require_two_classes() {
+        Err(too_few) if labels.classes().len() < 2 => Err(too_few),
+        Err(_) if reads_names()? => Ok(()),
+        Err(_) if labels.labelled().next().is_none() => Err(LabelError::NamesUnread.into()),
+        outcome => outcome,
+    }
+}
+
 /// Fits the labels of the rows. `chosen_by` says how each row came to be labelled.
 pub fn learn<'s>(chain: Chain<'s>, supervision: &Supervision, chosen_by: &[Option<ChosenBy>]) -> Result<Learnt<'s>> {
     let Chain { settings, run, .. } = chain;
-    let learner = Learner::for_confidence(chain)?;
+    let learner = Learner::for_confidence(chain, supervision.labels.declared())?;
     let validation = confidence::cross_validate(&learner, supervision, settings, run)?;
     let fit = learner.fit(supervision, settings.seed, run)?;
     let averaging = &learner.refiner().averaging;
@@ -47,12 +57,18 @@ pub fn learn<'s>(chain: Chain<'s>, supervision: &Supervision, chosen_by: &[Optio
 pub fn label_items(workspace: &Workspace, given: &Given, settings: &Settings, run: &Run) -> Result<Labelling> {
     let collection = &workspace.collection;
     let of_items = given.usable(collection, run);
-    of_items.labels.require_two_classes()?;
+    let chain = workspace.chain(settings, run);
+    require_learnable(&of_items.labels, || Ok(chain.reads_names()))?;
     let of_rows = collection.by_row(&of_items);
     let labelled_item = labelled_item_of_each_row(collection, &of_items.labels, &of_rows.labels);
     let chosen_by = labelled_item.iter().map(|&item| given.chosen_by(item?)).collect_vec();
 
-    let Learnt { learner, fit, assessment } = learn(workspace.chain(settings, run), &of_rows, &chosen_by)?;
+    let Learnt { learner, fit, assessment } = learn(chain, &of_rows, &chosen_by)?;
+    if chain.reads_names() {
+        let verdict =
+            if fit.names.is_some() { "guide the predictions" } else { "do not fit the labels, and are not used" };
+        run.notice(format!("the class names {verdict}"));
+    }
 
     let _task = run.task("conclude", 0);
     let rows = &assessment.predictions;

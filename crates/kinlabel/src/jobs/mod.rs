@@ -9,6 +9,7 @@ mod job;
 mod labelling;
 mod predict;
 mod review;
+mod search;
 #[cfg(test)]
 mod stage_versions;
 mod stages;
@@ -20,6 +21,7 @@ pub use self::destination::{Destination, TableFormat};
 pub use self::evaluate::Evaluation;
 pub use self::job::Job;
 pub use self::review::Review;
+pub use self::search::{Hit, Query};
 pub use self::stages::ListsOutput;
 pub use self::suggest::Suggestion;
 pub use self::summary::{Counts, Group, Summary, Suspect};

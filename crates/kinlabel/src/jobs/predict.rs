@@ -1,23 +1,26 @@
 //! Labels new items with a saved model.
 
-use kinlabel_embed::EmbedParams;
+use kinlabel_embed::{EmbedParams, Framing, Provenance};
 
 use super::destination::Destination;
 use super::job::Job;
 use super::summary::Summary;
 use crate::config::{Command, Context, OptionName, Settings};
-use crate::data::{Prediction, Predictions};
+use crate::data::{Automatic, Cropping, Embedded, Prediction, Predictions};
 use crate::dataset::supplied::Supplies;
 use crate::dataset::{Input, Listing};
+use crate::error::require;
 use crate::formats::output::Outputs;
 use crate::model::Model;
-use crate::pipeline::Embedder;
+use crate::pipeline::{Embedder, Finder};
+use crate::subject::SubjectParams;
 use crate::{Error, Remedy, Result, Run, pipeline};
 
 impl Job {
-    /// Labels each item of `input` on its own, and writes the results if there is an `out`.
+    /// Labels each item of `input`, and writes the results if there is an `out`.
     ///
-    /// Images go through the model's own backbone. The option `backbone` says where that is now, if it has moved.
+    /// Images go through the model's own backbones, and are cropped to their subjects if the model's were. The option
+    /// `backbone` says where the backbones are now, if they have moved.
     ///
     /// # Errors
     /// [`Error::WrongBackbone`] or [`Error::WrongDimensions`] if the features are not made as the model's were, and
@@ -25,7 +28,8 @@ impl Job {
     pub fn predict(&self, model: &Model, input: &Input, out: Option<&Destination>) -> Result<(Predictions, Summary)> {
         self.perform(|run| {
             let listing = Listing::open(input, run)?;
-            let settings = self.settings_for(model, &Context::new(Command::Predict, input, &listing.items))?;
+            let context = Context::new(Command::Predict, input, &listing.items);
+            let settings = self.settings_for(model, &context)?;
             if let unused @ [_, ..] = &input.graph_options()[..] {
                 return Err(Error::no_effect(unused, "a model takes each item on its own"));
             }
@@ -33,11 +37,11 @@ impl Job {
                 out.check(&[], &listing.items, &input.files())?;
             }
             let views = Supplies::read(input, &listing.items, run)?.views;
-            if listing.items.have_sources() {
-                // The wrong backbone should show before the long work.
-                self.embedder_like(model, &settings, run)?;
-            }
-            let collection = pipeline::make_collection(listing, views, &settings, &self.cache, run)?;
+            let embedder = match &listing.stored {
+                Some(stored) => check_cropped_alike(model, stored).map(|()| None)?,
+                None => Some(self.embedder_like(model, &settings, &context, run)?),
+            };
+            let collection = pipeline::make_collection(listing, views, embedder, &settings, run)?;
 
             let task = run.task("predict", 0);
             let (probabilities, rows) = model.predict(&collection.views)?;
@@ -54,7 +58,7 @@ impl Job {
         })
     }
 
-    /// The backbone that this job's options choose; with a `model`, the one that made its features.
+    /// The backbones and the search for subjects that this job's options choose; with a `model`, the model's own.
     ///
     /// # Errors
     /// If the backbone cannot be found or downloaded, or is not the model's.
@@ -62,41 +66,78 @@ impl Job {
         self.perform(|run| match model {
             Some(model) => {
                 let context = Context { embeds: true, ..Context::of(Command::Predict) };
-                self.embedder_like(model, &self.settings_for(model, &context)?, run)
+                self.embedder_like(model, &self.settings_for(model, &context)?, &context, run)
             }
-            None => Embedder::new(&self.config.settings_for(Command::Embed)?.embed, &self.cache, run),
+            None => Embedder::of_settings(&self.config.settings_for(Command::Embed)?, &self.cache, run),
         })
     }
 
-    /// The model's own threshold, backbone and precision, unless the job says otherwise.
+    /// The model's own threshold, and its backbone for finding subjects, unless the job says otherwise.
     fn settings_for(&self, model: &Model, context: &Context) -> Result<Settings> {
         let mut settings = self.config.resolve(context)?;
-        let overrides = &self.config.overrides;
         if !self.config.sets_min_confidence() {
             settings.min_confidence = model.min_confidence();
         }
-        // A saved settings file names every setting, so only a value other than the default shows a choice.
-        let usual = EmbedParams::default();
-        let backbone_is_chosen =
-            overrides.sets(OptionName::Backbone, "embed.backbone") || settings.embed.backbone != usual.backbone;
-        let precision_is_chosen =
-            overrides.sets(OptionName::Precision, "embed.precision") || settings.embed.precision != usual.precision;
-        if context.embeds && !backbone_is_chosen {
-            let problem = "this model was made from features of an unknown backbone, so it cannot embed images itself";
-            let own = model.backbone().ok_or_else(|| Error::usage(problem, Remedy::Give(&["backbone"])))?;
-            settings.embed.backbone.clone_from(&own.backbone);
-        }
-        if let Some(own) = model.backbone()
-            && !precision_is_chosen
+        if let Some(Cropping::Found { backbone, .. }) = model.cropping()
+            && settings.subject.backbone == SubjectParams::default().backbone
         {
-            settings.embed.precision = own.precision;
+            settings.subject.backbone.clone_from(backbone);
         }
         Ok(settings)
     }
 
-    fn embedder_like(&self, model: &Model, settings: &Settings, run: &Run) -> Result<Embedder> {
-        let embedder = Embedder::new(&settings.embed, &self.cache, run)?;
-        model.check_backbone(embedder.provenance())?;
-        Ok(embedder)
+    fn embedder_like(&self, model: &Model, settings: &Settings, context: &Context, run: &Run) -> Result<Embedder> {
+        let finder = match model.cropping() {
+            Some(found @ Cropping::Found { .. }) => Finder::of_settings(settings).like(found),
+            Some(Cropping::Given) if !context.has_boxes && settings.subject.find == Automatic::Auto => {
+                let problem = "the model learnt from the boxes of a file, and would misjudge whole pictures";
+                return Err(Error::usage(problem, Remedy::Give(&["boxes"])));
+            }
+            _ => Finder::default(),
+        };
+        let embedder = Embedder::of_each(&self.backbones_like(model, &settings.embed)?, &self.cache, run)?;
+        model.check_backbones(embedder.views().iter().map(|view| Some(&view.provenance)))?;
+        Ok(embedder.with_finder(finder))
     }
+
+    /// Each of the model's backbones as it was run, but for the place or precision that is `chosen` for them.
+    fn backbones_like(&self, model: &Model, chosen: &EmbedParams) -> Result<Vec<EmbedParams>> {
+        // A saved settings file names every setting, so only a value that no preset has shows a choice.
+        let overrides = &self.config.overrides;
+        let is_preset =
+            [EmbedParams::default(), EmbedParams::of_paper()].iter().any(|usual| usual.backbone == chosen.backbone);
+        let backbone_is_chosen = overrides.sets(OptionName::Backbone, "embed.backbone") || !is_preset;
+        let precision_is_chosen = overrides.sets(OptionName::Precision, "embed.precision")
+            || chosen.precision != EmbedParams::default().precision;
+
+        let own: Vec<&Provenance> = model.backbones().iter().map_while(Option::as_ref).collect();
+        let names =
+            if backbone_is_chosen { chosen.backbones() } else { own.iter().map(|own| own.backbone.clone()).collect() };
+        if names.is_empty() {
+            let problem = "this model was made from features of an unknown backbone, so it cannot embed images itself";
+            return Err(Error::usage(problem, Remedy::Give(&["backbone"])));
+        }
+        let params = |(view, backbone): (usize, String)| {
+            let Some(own) = own.get(view) else { return EmbedParams { backbone, ..chosen.clone() } };
+            EmbedParams {
+                backbone,
+                framing: if own.preprocessing.keeps_whole_picture() { Framing::Whole } else { Framing::Checkpoint },
+                precision: if precision_is_chosen { chosen.precision } else { own.precision },
+                own_kernels: chosen.own_kernels,
+            }
+        };
+        Ok(names.into_iter().enumerate().map(params).collect())
+    }
+}
+
+/// Refuses features of whole pictures for a model of subjects, and the other way round.
+fn check_cropped_alike(model: &Model, stored: &Embedded) -> Result<()> {
+    let origins_are_known = model.backbone().is_some() && stored.views.first().provenance.is_some();
+    let describe = |is_cropped: bool| if is_cropped { "the subjects of pictures" } else { "whole pictures" };
+    let [own, found] = [model.cropping().is_some(), stored.subjects.is_some()].map(describe);
+    require!(
+        own == found || !origins_are_known,
+        "the model learnt from {own}, but these are the features of {found}; give the images themselves"
+    );
+    Ok(())
 }

@@ -67,7 +67,7 @@ impl Job {
         self.perform(|run| {
             let (listing, mut settings) = self.begin(Command::Review, &input, run)?;
             let ledger = Ledger::open(labels, &listing.items, run)?;
-            out.check(&[], &listing.items, &[input.files(), ledger.source.files.clone()].concat())?;
+            out.check(&[], &listing.items, &[input.files(), ledger.source.files_read()].concat())?;
             if listing.items.len() > TESTED_UP_TO {
                 settings.estimate = Switch::Off;
             }
@@ -166,7 +166,8 @@ impl Review {
     }
 
     fn predict(&self, given: &Given, labels: &Labels, run: &Run) -> Result<(Predictions, Summary, Highlights)> {
-        if labels.require_two_classes().is_err() {
+        let reads_names = self.workspace.chain(&self.settings, run).reads_names();
+        if labelling::require_learnable(labels, || Ok(reads_names)).is_err() {
             let predictions = Predictions::given_only(&self.workspace.collection, labels);
             let mut summary = Summary::new(&predictions, self.items().passed_over);
             summary.no_estimate = Some("label items of two classes first".into());

@@ -18,10 +18,10 @@ use crate::config::{Command, Preset, Projection, Settings};
 use crate::data::{Features, Graph, Labels, Metric, RankedLists, Supervision};
 use crate::evaluate::{Trial, figure, trials};
 use crate::graph::GraphKind;
-use crate::pipeline::{Learner, Workspace};
+use crate::pipeline::{self, Chain, Learner, Store, TextTower, Workspace};
 use crate::report::thumbnail;
 use crate::rerank::Rerank;
-use crate::{Image, Input, Run};
+use crate::{Image, Input, Provenance, Run};
 
 const ROWS: usize = 210;
 const CLASSES: usize = 3;
@@ -76,6 +76,11 @@ fn adjacency(graph: &Graph) -> Vec<f32> {
     matrix
 }
 
+fn text_backbone() -> Provenance {
+    let job = Job::default().option("backbone", fixture("backbones/siglip2").display()).option("precision", "f32");
+    job.embedder(None).unwrap().provenance().clone()
+}
+
 /// The records of a stage, each with the name of its case.
 fn run_stage(stage: Stage) -> Vec<(String, Record)> {
     let run = &Run::default();
@@ -89,13 +94,14 @@ fn run_stage(stage: Stage) -> Vec<(String, Record)> {
     let truth = Labels::new(&(0..ROWS).map(|row| Some((row % CLASSES).to_string())).collect_vec()).unwrap();
     let truth = Supervision::from(truth);
     let given = truth.keeping(|row| row < 12);
+    let classes = truth.labels.declared();
     let picture = fixture("backbones/picture.png");
 
     let mut records = Vec::new();
     let mut add = |case: &dyn ToString, key, output: Vec<f32>| records.push((case.to_string(), record(key, output)));
     match stage {
         Stage::Embedding => {
-            for family in ["dinov2", "vit", "swin", "resnet"] {
+            for family in ["dinov2", "dinov2-registers", "siglip", "vit", "swin", "resnet"] {
                 let backbone = fixture("backbones").join(family);
                 let job = Job::default().option("backbone", backbone.display()).option("precision", "f32");
                 let take = |row: crate::Embedding| {
@@ -104,6 +110,24 @@ fn run_stage(stage: Stage) -> Vec<(String, Record)> {
                 };
                 job.embedder(None).unwrap().embed(&[Image::File(&picture)], run, take).unwrap();
             }
+        }
+        Stage::Text => {
+            let tower = TextTower::find(&text_backbone(), &usual.embed, &Cache::default(), run).unwrap();
+            let features = tower.embed(&["Red Fox".into()], &Cache::default(), run).unwrap();
+            add(&"", Key::new(stage, &()), features.into_iter().collect());
+        }
+        Stage::Sketch => {
+            let rgb = (0..3 * 200 * 150).map(|at: u32| (at * 7 / 11) as u8).collect_vec();
+            let grey =
+                pipeline::grey_picture(&Image::Pixels { width: 200, rgb: &rgb }, &Cache::default(), run).unwrap();
+            add(&"", Key::new(stage, &()), grey.into_iter().map(f32::from).collect());
+        }
+        Stage::Names => {
+            let pictures = Features::from_array(random_matrix(ROWS, 32, 3)).unwrap();
+            let mut store = Store::new(features(), &Cache::new(&folder));
+            store.text_view = Some((pictures, text_backbone()));
+            let scores = Chain::new(&store, &usual, run).name_scores(classes).unwrap();
+            add(&"", scores.key, scores.get().unwrap().prior(50.0).probabilities().iter().copied().collect());
         }
         Stage::Thumbnail => {
             let jpeg = thumbnail::of(&picture, 24, &Cache::default(), run).unwrap();
@@ -166,8 +190,8 @@ fn run_stage(stage: Stage) -> Vec<(String, Record)> {
             for &classifier in Classifier::VARIANTS {
                 let settings = settings(Preset::Default, |settings| settings.classifier = classifier);
                 let chain = workspace.chain(&settings, run);
-                let fit = Learner::new(chain).unwrap().fit(&given, 1, run).unwrap();
-                add(&classifier, Learner::key(chain).unwrap(), fit.probabilities.into_iter().collect());
+                let fit = Learner::new(chain, classes).unwrap().fit(&given, 1, run).unwrap();
+                add(&classifier, Learner::key(chain, classes).unwrap(), fit.probabilities.into_iter().collect());
             }
         }
         Stage::Trial => {

@@ -45,7 +45,7 @@ impl Job {
             let (listing, settings) = self.begin(Command::Suggest, input, run)?;
             let given = Given::read(labels, &listing.items, run)?;
             if let Some(out) = out {
-                output::check(&[out.into()], &[input.files(), labels.files.clone()].concat())?;
+                output::check(&[out.into()], &[input.files(), labels.files_read()].concat())?;
                 suggest::check_file(out)?;
             }
 
@@ -95,7 +95,7 @@ fn most_useful(
 
     // With too few labels to learn from, every row is in doubt.
     let mut confidence = vec![0.0; of_rows.labels.items()];
-    if of_items.labels.require_two_classes().is_ok() {
+    if labelling::require_learnable(&of_items.labels, || Ok(chain.reads_names())).is_ok() {
         let predictions = labelling::learn(chain, &of_rows, &[])?.assessment.predictions;
         confidence = predictions.iter().map(|row| if row.unfamiliar { 0.0 } else { row.confidence }).collect();
     }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inductive::Model;
 use crate::classifier::calibration::Calibration;
+use crate::data::Cropping;
 use crate::error::invalid;
 use crate::formats::output::Outputs;
 use crate::formats::{bytes, numbers};
@@ -20,9 +21,10 @@ use crate::refine::{Head, RefineParams};
 use crate::{Error, Result};
 
 const SIGNATURE: &[u8; 8] = b"KINLABEL";
-/// A model of one view is written in the first version, so that every release can read it.
-const ONE_VIEW: u64 = 1;
-const SEVERAL_VIEWS: u64 = 2;
+/// A model of one view of whole pictures is written in the first version, so that every release can read it.
+const FIRST_VERSION: u64 = 1;
+/// The second adds several views, and subjects.
+const VERSION: u64 = 2;
 /// The name of the metadata entry that holds the [`Description`].
 const DESCRIPTION: &str = "kinlabel";
 /// No number in a real model comes near this, and products of larger ones could overflow.
@@ -32,7 +34,12 @@ const LARGEST_NUMBER: f32 = 1e15;
 #[derive(Serialize, Deserialize)]
 struct Description {
     classes: Vec<String>,
+    /// That of the first view.
     backbone: Option<Provenance>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    further_backbones: Vec<Option<Provenance>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cropping: Option<Cropping>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     columns: Vec<String>,
     roots: bool,
@@ -91,7 +98,7 @@ impl Model {
         let rest = bytes.strip_prefix(SIGNATURE).ok_or_else(not_a_model)?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
         let version = u64::from_le_bytes(*version);
-        if version > SEVERAL_VIEWS {
+        if version > VERSION {
             return Err(Error::NewerVersion { format: "model", version });
         }
         let (checksum, body) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
@@ -107,13 +114,15 @@ impl Model {
     }
 
     fn version(&self) -> u64 {
-        if self.join.centres.is_empty() { ONE_VIEW } else { SEVERAL_VIEWS }
+        if self.join.centres.is_empty() && self.cropping.is_none() { FIRST_VERSION } else { VERSION }
     }
 
     fn to_safetensors(&self) -> Vec<u8> {
         let description = Description {
             classes: self.classes.clone(),
-            backbone: self.backbone.clone(),
+            backbone: self.backbones[0].clone(),
+            further_backbones: self.backbones[1..].into(),
+            cropping: self.cropping.clone(),
             columns: self.headings.clone(),
             roots: self.space.roots,
             scales: self.space.scales,
@@ -150,7 +159,8 @@ impl Model {
         let view_centres = (0..).map(view_centre).take_while(|name| file.tensor(name).is_ok());
         Ok(Self {
             classes: description.classes,
-            backbone: description.backbone,
+            backbones: std::iter::once(description.backbone).chain(description.further_backbones).collect(),
+            cropping: description.cropping,
             headings: description.columns,
             join: Join { centres: view_centres.map(|name| vector(&file, &name)).try_collect()? },
             space: Space {
@@ -176,6 +186,7 @@ impl Model {
         let classes = self.classes.len();
         let checks = [
             classes >= 2,
+            self.backbones.len() == self.view_widths().len(),
             self.view_widths().iter().sum::<usize>() == self.dimensions(),
             inputs == self.dimensions() + usize::from(self.space.scales.is_some()),
             self.head.whitener.dim() == (components, components),
@@ -187,6 +198,7 @@ impl Model {
 
     fn has_usable_numbers(&self) -> bool {
         self.calibration.0.iter().all(|weight| weight.abs() < LARGEST_NUMBER)
+            && !matches!(&self.cropping, Some(Cropping::Found { appearance, .. }) if !appearance.is_usable())
             && self.space.scales.iter().flatten().all(|scale| scale.is_finite())
             && RefineParams::INVERSE_TEMPERATURES.contains(&self.head.inverse_temperature)
     }

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use crate::classifier::calibration::{Calibration, Observation};
 use crate::config::Settings;
 use crate::data::statistics::median;
-use crate::data::{Features, Labels, RowPrediction, Views};
+use crate::data::{Cropping, Features, Labels, RowPrediction, Views};
 use crate::pipeline::{Fit, Workspace};
 use crate::preprocess::{Join, Space};
 use crate::refine::{Head, Refiner};
@@ -28,8 +28,10 @@ const PLAUSIBLE_RIVALS: usize = 2;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(super) classes: Vec<String>,
-    /// What made the first view.
-    pub(super) backbone: Option<Provenance>,
+    /// What made each view, where that is known.
+    pub(super) backbones: Vec<Option<Provenance>>,
+    /// Where the boxes came from, if it learnt from the subjects of pictures.
+    pub(super) cropping: Option<Cropping>,
     /// The headings of the first view's features, if they had any.
     pub(super) headings: Vec<String>,
     pub(super) join: Join,
@@ -82,7 +84,8 @@ impl Model {
         let observations = sample.iter().zip(&of_sample).map(observation).collect_vec();
         Ok(Self {
             classes: labels.classes().to_vec(),
-            backbone: workspace.collection.views.first().provenance.clone(),
+            backbones: workspace.collection.views.iter().map(|view| view.provenance.clone()).collect(),
+            cropping: workspace.collection.subjects.as_ref().map(|subjects| subjects.cropping.clone()),
             headings: workspace.collection.views.first().headings.clone(),
             join: workspace.join.clone(),
             space: Space::clone(&*workspace.chain(settings, run).space().get()?),
@@ -103,33 +106,41 @@ impl Model {
         self.space.centre.len()
     }
 
-    /// What made the features that it learnt from, if that is known.
+    /// What made the features that it learnt from, or the first of their views, if that is known.
     pub fn backbone(&self) -> Option<&Provenance> {
-        self.backbone.as_ref()
+        self.backbones[0].as_ref()
+    }
+
+    /// The same for each view.
+    pub fn backbones(&self) -> &[Option<Provenance>] {
+        &self.backbones
+    }
+
+    pub(crate) fn cropping(&self) -> Option<&Cropping> {
+        self.cropping.as_ref()
     }
 
     pub(crate) fn min_confidence(&self) -> f64 {
         self.min_confidence
     }
 
-    /// Refuses features that come from another backbone than its own.
-    pub(crate) fn check_backbone(&self, found: &Provenance) -> Result<()> {
-        match &self.backbone {
-            Some(own) if !own.is_like(found) => {
+    /// Refuses leading views that come from other backbones than its own.
+    pub(crate) fn check_backbones<'p>(&self, found: impl IntoIterator<Item = Option<&'p Provenance>>) -> Result<()> {
+        let known_pairs = self.backbones.iter().zip(found).filter_map(|(own, found)| own.as_ref().zip(found));
+        match known_pairs.into_iter().find(|(own, found)| !own.is_like(found)) {
+            Some((own, found)) => {
                 Err(Error::WrongBackbone { expected: own.backbone.clone(), found: found.backbone.clone() })
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 
     /// Each row's probabilities, and its prediction.
     pub(crate) fn predict(&self, views: &Views) -> Result<(Array2<f32>, Vec<RowPrediction>)> {
-        if let Some(provenance) = &views.first().provenance {
-            self.check_backbone(provenance)?;
-        }
-        if views.widths() != self.view_widths() {
-            return Err(Error::WrongDimensions { expected: self.view_widths(), found: views.widths() });
-        }
+        self.check_backbones([views.first().provenance.as_ref()])?;
+        let wrong_widths = || Error::WrongDimensions { expected: self.view_widths(), found: views.widths() };
+        let views = views.cut_to(&self.view_widths())?.ok_or_else(wrong_widths)?;
+        self.check_backbones(views.iter().map(|view| view.provenance.as_ref()))?;
         let classes = self.classes.len();
         memory::require_room("the probabilities", size_of::<f32>() * views.rows() * classes)?;
 

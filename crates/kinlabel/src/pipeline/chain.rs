@@ -1,4 +1,5 @@
-//! The stages that need no labels, chained lazily through the cache. Lists and graphs are in `graph_chain.rs`.
+//! The stages that need no labels, chained lazily through the cache. Lists and graphs are in `graph_chain.rs`,
+//! and the names of classes in `name_chain.rs`.
 //!
 //! A stage's key is made from its settings and its inputs' keys, so a cached result spares every stage before it.
 
@@ -37,7 +38,11 @@ impl<'s> Chain<'s> {
     }
 
     /// A stage whose result lasts as long as the store.
-    fn remembered<T: Clone + Send + 'static>(self, key: Key, compute: impl Fn() -> Result<T> + 's) -> Lazy<'s, T> {
+    pub(super) fn remembered<T: Clone + Send + 'static>(
+        self,
+        key: Key,
+        compute: impl Fn() -> Result<T> + 's,
+    ) -> Lazy<'s, T> {
         Lazy::new(key, move || self.store.remember(key, &compute))
     }
 

@@ -1,8 +1,11 @@
 //! What a run must know of a checkpoint before it embeds: its cache keys, its weights and its precision.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use kinlabel_embed::{Backend, Checkpoint, Cpu, Precision, backends_agree};
 
+use super::download::DownloadTask;
 use crate::cache::{Cache, Key, Stage};
 use crate::formats::bytes;
 use crate::{Error, Result, Run};
@@ -12,7 +15,7 @@ use crate::{Error, Result, Run};
 pub(super) struct CheckpointKeys {
     /// The hash of the weights file or, for several files, of their hashes.
     pub weights: Key,
-    /// Names the weights together with the configuration and the preprocessing.
+    /// Names the weights together with the configuration, the preprocessing and the readout.
     pub backbone: Key,
 }
 
@@ -23,9 +26,15 @@ impl CheckpointKeys {
             files.push(cache.content_key(path, run).map_err(Error::reading(path))?);
         }
         let weights = if let [only] = files[..] { only } else { Key::of_data(&files) };
-        let backbone = Key::of_data(&(weights, checkpoint.config().to_string(), checkpoint.preprocessing()));
+        let config = checkpoint.config().to_string();
+        let backbone = Key::of_data(&(weights, config, checkpoint.preprocessing(), checkpoint.readout()));
         Ok(Self { weights, backbone })
     }
+}
+
+/// Finds a checkpoint, and shows any download as a task of the run.
+pub(super) fn find(backbone: &str, run: &Run) -> Result<Checkpoint> {
+    Ok(Checkpoint::find(backbone, Arc::new(DownloadTask::new(run)))?)
 }
 
 /// The precision that was measured for this checkpoint, or else `int16` if a trial finds that it agrees with `f32`.
@@ -58,4 +67,19 @@ pub(super) fn with_weights<T>(
         let path = checkpoint.file_at_fault(&error).to_owned();
         Error::from(error).in_file(&path)
     })
+}
+
+impl From<kinlabel_embed::Error> for Error {
+    fn from(error: kinlabel_embed::Error) -> Self {
+        use kinlabel_embed::Error as EmbedError;
+        match error {
+            EmbedError::Read { path, source } => Self::Read { path, source },
+            EmbedError::InvalidJson { path, cause } => Self::Invalid(cause).in_file(&path),
+            EmbedError::HubDisabled { .. } => {
+                Self::FeatureDisabled { what: "a backbone that is not a local folder", feature: "hub" }
+            }
+            EmbedError::Download { .. } | EmbedError::Device { .. } => Self::Unavailable(error.to_string()),
+            _ => Self::Invalid(error.to_string()),
+        }
+    }
 }

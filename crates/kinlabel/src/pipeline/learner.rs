@@ -11,7 +11,8 @@ use crate::cache::{Key, Stage};
 use crate::classifier::ridge::{self, Margin};
 use crate::classifier::{Classifier, baselines, logistic, network};
 use crate::config::{NodeFeatures, Settings, Switch};
-use crate::data::{Features, Graph, Labels, Metric, Sparse, Supervision};
+use crate::data::{Classes, Features, Graph, Labels, Metric, Sparse, Supervision};
+use crate::naming::{self, NameScores};
 use crate::neighbors::Points;
 use crate::refine::{Refiner, Start, clamp_labels};
 use crate::{Result, Run, memory};
@@ -20,6 +21,8 @@ use crate::{Result, Run, memory};
 const MATRICES_IN_A_FIT: usize = 4;
 /// Fits run side by side up to this many rows times classes. Above it, one fit keeps every thread busy.
 const SIDE_BY_SIDE_UP_TO: usize = 4_000_000;
+/// Names with a smaller inverse temperature would change next to nothing, and are left out.
+const USELESS_NAMES_BELOW: f32 = 2.0;
 
 /// The chosen classifier, with what it reads.
 #[derive(Clone)]
@@ -40,6 +43,8 @@ pub struct Learner<'s> {
     refiner: Option<Arc<Refiner>>,
     /// The confidence reads the ridge's margins, so a ridge runs beside any other classifier.
     second_ridge: Option<ridge::Inputs>,
+    /// What the names of the classes say of each row, if they are used.
+    names: Option<NameScores>,
     /// The rows that a fit covers, if not all.
     subset: Option<Vec<usize>>,
 }
@@ -51,20 +56,29 @@ pub struct Fit {
     /// The ridge's best class for each row. Only a learner made [`for_confidence`](Learner::for_confidence) is sure to
     /// have them.
     pub margins: Vec<Margin>,
+    /// How the names of the classes were used, if they were.
+    pub names: Option<NamesInFit>,
+}
+
+/// The scores of the names for the rows of a fit, and the weight that its labels gave them.
+pub struct NamesInFit {
+    pub scores: NameScores,
+    pub inverse_temperature: f32,
 }
 
 impl<'s> Learner<'s> {
-    /// Runs the stages that the chosen classifier needs.
-    pub fn new(chain: Chain<'s>) -> Result<Self> {
+    /// Runs the stages that the chosen classifier needs. Every fit must be of these `classes`.
+    pub fn new(chain: Chain<'s>, classes: &Classes) -> Result<Self> {
         let settings = chain.settings;
         let inputs = Inputs::of(chain)?.get()?;
         let refiner = if settings.refine == Switch::On { Some(chain.refiner().get()?) } else { None };
-        Ok(Self { settings, inputs, refiner, second_ridge: None, subset: None })
+        let names = chain.name_scores(classes).map(|scores| scores.get()).transpose()?;
+        Ok(Self { settings, inputs, refiner, second_ridge: None, names, subset: None })
     }
 
     /// A learner that always has a [`refiner`](Self::refiner) and margins, from which confidence is judged.
-    pub fn for_confidence(chain: Chain<'s>) -> Result<Self> {
-        let mut learner = Self::new(chain)?;
+    pub fn for_confidence(chain: Chain<'s>, classes: &Classes) -> Result<Self> {
+        let mut learner = Self::new(chain, classes)?;
         if chain.settings.classifier != Classifier::Ridge {
             learner.second_ridge = Some(chain.ridge_inputs(chain.point_graph(), None).get()?);
         }
@@ -74,11 +88,12 @@ impl<'s> Learner<'s> {
 
     /// Names all that a fit depends on but its supervision and seed, without computing any of it. A classifier's
     /// settings must be listed here, or `evaluate` will take the trials of other settings from the cache.
-    pub fn key(chain: Chain<'s>) -> Result<Key> {
+    pub fn key(chain: Chain<'s>, classes: &Classes) -> Result<Key> {
         let settings = chain.settings;
         let refiner = (settings.refine == Switch::On).then(|| chain.refiner().key);
         let params = (settings.classifier, &settings.ridge, &settings.network, &settings.baseline);
-        Ok(Key::new(Stage::Fit, &(Inputs::of(chain)?.key, params, refiner)))
+        let names = chain.name_scores(classes).map(|scores| scores.key);
+        Ok(Key::new(Stage::Fit, &(Inputs::of(chain)?.key, params, refiner, names)))
     }
 
     /// How many of `fits` fits, each of this many rows and classes, should run at once.
@@ -103,14 +118,32 @@ impl<'s> Learner<'s> {
             inputs,
             refiner: self.refiner.as_ref().map(|refiner| refiner.select(rows).map(Arc::new)).transpose()?,
             second_ridge: self.second_ridge.as_ref().map(|inputs| inputs.select(rows)).transpose()?,
+            names: self.names.clone(),
             subset: Some(rows.into()),
         })
     }
 
-    /// Learns from the labels of the rows, and from their prior if there is one.
+    /// Learns from the labels of the rows, from their prior if there is one, and from the names of the classes.
     ///
-    /// A class without labels gets probability 0, unless the prior speaks for it.
+    /// A class without labels gets probability 0, unless the prior or its name speaks for it.
     pub fn fit(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Fit> {
+        let Some(scores) = &self.names else { return self.fit_as_told(supervision, seed, run) };
+        let labels = &supervision.labels;
+        // Only the labels of this fit judge the names, so a cross-validation is a fair test of them too.
+        let inverse_temperature = naming::inverse_temperature(scores, labels);
+        if inverse_temperature < USELESS_NAMES_BELOW && labels.require_two_classes().is_ok() {
+            return self.fit_as_told(supervision, seed, run);
+        }
+        let cells = labels.items() * labels.classes().len();
+        memory::require_room("the probabilities", (MATRICES_IN_A_FIT + 1) * size_of::<f32>() * cells)?;
+        let of_names = scores.prior(inverse_temperature);
+        let prior = supervision.prior.as_ref().map_or(of_names.clone(), |given| given.and(&of_names));
+        let fit = self.fit_as_told(&Supervision { labels: labels.clone(), prior: Some(prior) }, seed, run)?;
+        let scores = self.subset.as_ref().map_or_else(|| scores.clone(), |rows| scores.select(rows));
+        Ok(Fit { names: Some(NamesInFit { scores, inverse_temperature }), ..fit })
+    }
+
+    fn fit_as_told(&self, supervision: &Supervision, seed: u64, run: &Run) -> Result<Fit> {
         // Without a prior, nothing speaks for an empty class, so it is left out of the refinement as well.
         let labels = &supervision.labels;
         let labelled_classes = labels.labelled_classes();
@@ -149,11 +182,13 @@ impl<'s> Learner<'s> {
         };
 
         let mut probabilities = match self.settings.refine {
-            Switch::On => self.refiner().refine(start, labels, &run.task("refine", self.settings.refinement.rounds))?,
+            Switch::On => {
+                self.refiner().refine(start, supervision, &run.task("refine", self.settings.refinement.rounds))?
+            }
             Switch::Off => start.probabilities,
         };
         clamp_labels(&mut probabilities, labels);
-        Ok(Fit { probabilities, margins })
+        Ok(Fit { probabilities, margins, names: None })
     }
 
     fn run_ridge(&self, inputs: &ridge::Inputs, supervision: &Supervision, run: &Run) -> Result<Array2<f32>> {
@@ -166,6 +201,8 @@ impl<'s> Learner<'s> {
         let settings = self.settings;
         let labels = &supervision.labels.without_empty_classes();
         let probabilities = match &self.inputs {
+            // With fewer than two labelled classes there is nothing to tell apart, and the prior decides.
+            _ if labels.classes().len() < 2 => Array2::ones((labels.items(), labels.classes().len())),
             Inputs::Ridge(_) => unreachable!("the ridge takes the supervision itself"),
             Inputs::Network { nodes, graph } => {
                 network::train(settings.classifier, nodes, graph, labels, &settings.network, seed, run)?.probabilities()

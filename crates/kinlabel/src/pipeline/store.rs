@@ -4,6 +4,8 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use kinlabel_embed::Provenance;
+
 use crate::Result;
 use crate::cache::{Cache, Key};
 use crate::data::{Features, Graph, RankedLists};
@@ -46,6 +48,8 @@ pub enum FusedSource<'a> {
 /// One matrix of features, with any lists or graph that the user gave for its rows.
 pub struct Store<'a> {
     pub features: Features<'a>,
+    /// The view that can be compared with texts, if there is one, and what made it.
+    pub text_view: Option<(Features<'a>, Provenance)>,
     pub lists: Option<RankedLists>,
     pub edges: Option<Arc<Graph>>,
     pub fused: Vec<FusedSource<'a>>,
@@ -65,6 +69,7 @@ impl<'a> Store<'a> {
         Self {
             key: Key::of_data(&(content, features.dimensions())),
             features,
+            text_view: None,
             lists: None,
             edges: None,
             fused: Vec::new(),

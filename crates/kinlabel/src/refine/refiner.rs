@@ -1,6 +1,6 @@
 //! The rounds of the refinement. From the classifier's probabilities P0, each round fits a [`Head`] to P and takes
 //!
-//! `Q = softmax(log-odds of the head + anchor ln P0)`, then `P = (1 - smoothing) Q + smoothing A Q`,
+//! `Q = softmax(log-odds of the head + anchor ln P0 + ln(prior) / 2)`, then `P = (1 - smoothing) Q + smoothing A Q`,
 //!
 //! where A averages a row's neighbours. Labelled rows keep their labels throughout.
 
@@ -10,7 +10,7 @@ use ndarray::Array2;
 use super::head::{self, Head};
 use super::params::RefineParams;
 use crate::Result;
-use crate::data::{Features, Labels, Sparse};
+use crate::data::{Features, Labels, Prior, Sparse, Supervision};
 use crate::run::Task;
 
 /// Added to P0, so that the classifier can rule out no class.
@@ -60,7 +60,8 @@ impl Refiner {
     ///
     /// One mean does not suit a class that is several clusters. A start that leaves one out can show that, and is
     /// then mixed back into the result.
-    pub fn refine(&self, start: Start, labels: &Labels, task: &Task) -> Result<Array2<f32>> {
+    pub fn refine(&self, start: Start, supervision: &Supervision, task: &Task) -> Result<Array2<f32>> {
+        let Supervision { labels, prior } = supervision;
         let log_start = rows::mapped(start.probabilities.view(), |row| {
             for value in row {
                 *value = (*value + START_FLOOR).ln();
@@ -70,7 +71,7 @@ impl Refiner {
         let mut probabilities = start.probabilities;
         clamp_labels(&mut probabilities, labels);
         for round in 1..=self.params.rounds {
-            self.assign(&self.head(&probabilities), &log_start, &mut assigned);
+            self.assign(&self.head(&probabilities), &log_start, prior.as_ref(), &mut assigned);
             let mixes_back = start.leaves_one_out && round == self.params.rounds;
             let start_weight = if mixes_back { best_start_weight(&assigned, &log_start, labels) } else { 0.0 };
             clamp_labels(&mut assigned, labels);
@@ -83,11 +84,14 @@ impl Refiner {
     }
 
     /// Writes Q into `assigned`.
-    fn assign(&self, head: &Head, log_start: &Array2<f32>, assigned: &mut Array2<f32>) {
+    fn assign(&self, head: &Head, log_start: &Array2<f32>, prior: Option<&Prior>, assigned: &mut Array2<f32>) {
         let anchor = self.params.anchor;
         head.log_odds(self.points.view(), assigned.view_mut(), |row, values| {
             for (value, log_start) in values.iter_mut().zip(rows::row(log_start, row)) {
                 *value += anchor * log_start;
+            }
+            if let Some(prior) = prior {
+                values.iter_mut().zip(prior.log_odds(row)).for_each(|(value, of_prior)| *value += of_prior);
             }
             rows::softmax(values);
             for value in values {

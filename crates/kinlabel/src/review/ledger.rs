@@ -13,7 +13,7 @@ use crate::dataset::labels::{Annotations, LabelSource, means_no_label, review_be
 use crate::dataset::names::CHOSEN_BY;
 use crate::error::{invalid, require};
 use crate::formats::output;
-use crate::{Error, Remedy, Result, Run};
+use crate::{Error, LabelError, Remedy, Result, Run};
 
 /// A person's word on one item.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +81,15 @@ impl Ledger {
                 "the class name {label:?} holds a control character; type it on one line"
             );
             require!(!self.is_no_label(label.trim()), "{label:?} would be read as no label; choose another class name");
+        }
+        if self.source.declares_classes() {
+            // A label outside the list would leave a file that cannot be read with it.
+            let classes = self.read(items, run)?.labels.classes().to_vec();
+            let is_declared =
+                |label: &&str| label.is_empty() || classes.iter().any(|class| self.are_one_class(class, label));
+            if let Some(label) = answers.iter().map(|answer| answer.label.trim()).find(|label| !is_declared(label)) {
+                return Err(LabelError::UndeclaredClass { label: label.into(), classes }.into());
+            }
         }
         let file = self.writable_file(items)?;
         let changes = answers.iter().unique_by(|answer| answer.item).map(|answer| change_for(answer, &file)).collect();

@@ -10,10 +10,11 @@ use serde_json::json;
 
 use crate::common::{assert_refused, fixture, write};
 
-const CHECKPOINTS: [&str; 6] = ["dinov2", "dinov2-swiglu", "vit", "swin", "resnet", "resnet-basic"];
+const CHECKPOINTS: [&str; 9] =
+    ["dinov2", "dinov2-swiglu", "dinov2-registers", "siglip", "siglip2", "vit", "swin", "resnet", "resnet-basic"];
 
 fn params(folder: &Path, precision: Precision) -> EmbedParams {
-    EmbedParams { backbone: folder.display().to_string(), precision, ..EmbedParams::default() }
+    EmbedParams { backbone: folder.display().to_string(), precision, ..EmbedParams::of_paper() }
 }
 
 fn embed(params: &EmbedParams, images: &[Image], threads: usize) -> kinlabel::Result<Vec<Vec<f32>>> {

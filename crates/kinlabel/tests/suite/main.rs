@@ -2,6 +2,7 @@
 
 mod assessment;
 mod backbones;
+mod boxes;
 mod caching;
 mod collections;
 mod common;
@@ -14,6 +15,7 @@ mod labels;
 mod measurements;
 mod model;
 mod naive;
+mod names;
 mod neighbors;
 mod pipeline;
 mod rerank;

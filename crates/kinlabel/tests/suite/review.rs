@@ -155,3 +155,20 @@ fn line_ends_and_a_declared_delimiter_are_kept() {
         assert_eq!(fs::read_to_string(&path).unwrap(), format!("{header}0;ash;\r\n1;elm;\r\n2;yew;review\r\n"));
     }
 }
+
+#[test]
+fn with_a_list_of_classes_no_other_is_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(&folder, "labels.csv", "id,label\n0,oak\n");
+    let classes_file = Some(write(&folder, "classes.txt", "oak\nelm\n"));
+    let labels = LabelSource { classes_file, ..LabelSource::file(&path) };
+    let out = Destination::new(folder.path().join("out"));
+    let review = Job::default().review(clusters(60, 3, 0.3, 1).into(), &labels, out).unwrap();
+    assert_refused(
+        review.answer(&[answer(1, "", "elm"), answer(2, "", "ash")]),
+        &["\"ash\" is not one of the classes"],
+    );
+    assert_eq!(fs::read_to_string(&path).unwrap(), "id,label\n0,oak\n");
+    review.answer(&[answer(1, "", "Elm")]).unwrap();
+    review.update().unwrap();
+}

@@ -58,9 +58,7 @@ impl CpuExecutor {
     }
 
     fn run_one(&self, input: &Input, workspace: &mut Workspace) -> Output {
-        let Input::Pixels(pixels) = input;
-        let pixels = pixels.as_standard_layout();
-        let input = pixels.as_slice().expect("standard layout").as_flattened();
+        let input = &*input.values();
         let Workspace { buffers, scratch } = workspace;
         buffers.resize(self.plan.count(), Vec::new());
 

@@ -42,8 +42,9 @@ impl Cpu {
 
     /// Reads, quantises and packs a step's weights.
     fn prepare(&self, step: Step<LazyWeights>) -> Result<Step<Linear>> {
-        let engine = if step.operand.value == Value::INPUT { self.input_layer } else { self.other_layers };
+        let reads_input = step.operand.value == Value::INPUT;
         step.convert_weights(|weights, activation| {
+            let engine = if reads_input || weights.reads_outliers() { self.input_layer } else { self.other_layers };
             let weights = weights.read()?;
             Ok(Linear::new(weights.matrix.view(), &weights.bias, activation, engine))
         })

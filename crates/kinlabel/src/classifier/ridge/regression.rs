@@ -48,6 +48,9 @@ struct Solution {
 pub fn scores(inputs: &Inputs, supervision: &Supervision, params: &RidgeParams) -> Result<Array2<f32>> {
     let labels = &supervision.labels;
     let labelled = labels.labelled().map(|(row, _)| row).collect_vec();
+    if let (Some(prior), []) = (&supervision.prior, &labelled[..]) {
+        return Ok(&prior.probabilities() * Prior::WEIGHT);
+    }
     let centres = choose_centres(labels, params.centres);
     memory::require_room("the ridge", BYTES_PER_PAIR * centres.len().pow(2))?;
 

@@ -17,8 +17,6 @@ use crate::{Result, Run, Understood};
 
 /// What stands between the different cells of one item's rows.
 const SEPARATOR: &str = "; ";
-/// What a heading gains if the predictions have a column of that name.
-const PREFIX: &str = "item_";
 
 /// The columns of the table at `path`, other than its ids. Rows of other items are passed over.
 ///
@@ -89,7 +87,7 @@ fn read_columns(path: &Path, items: &Items) -> Result<(Vec<Column>, Understood)>
     Ok((columns, understood))
 }
 
-fn unclear_ids(matcher: &Matcher) -> crate::Error {
+pub(super) fn unclear_ids(matcher: &Matcher) -> crate::Error {
     invalid!("cannot tell which items the rows are for; give just one column of ids such as {:?}", matcher.id(0))
 }
 
@@ -98,7 +96,9 @@ fn add_cells(columns: &mut Vec<Column>, grid: &Grid, ids: &IdColumns, matches: &
     for &column in grid.used.iter().filter(|&&column| column != ids.name()) {
         let name = match grid.heading(column) {
             "" => continue,
-            heading if Predictions::COLUMNS.contains(&heading.to_lowercase().as_str()) => format!("{PREFIX}{heading}"),
+            heading if Predictions::COLUMNS.contains(&heading.to_lowercase().as_str()) => {
+                [Column::PREFIX, heading].concat()
+            }
             heading => heading.into(),
         };
         let place = columns.iter().position(|own| own.name == name).unwrap_or_else(|| {

@@ -4,6 +4,7 @@
 //! settles the spelling of the rest, and reports at once all that cannot be given to an item. Every file, JSON too,
 //! first becomes a table. In that, [`columns`] finds where the labels lie, and [`matching`] what an id means.
 
+pub(crate) mod boxes;
 pub(crate) mod columns;
 mod entries;
 mod file;

@@ -9,6 +9,7 @@ use super::source::LabelSource;
 use super::store::review_beside;
 use super::{folders, memory, mismatches, spelling, unlabelled};
 use crate::data::{ChosenBy, Items, Labels};
+use crate::dataset::class_list;
 use crate::error::LabelError;
 use crate::{Error, Result, Run, Understood};
 
@@ -26,6 +27,10 @@ impl LabelSource {
     /// A [`LabelError`] if the labels cannot be given to the items; another error if a file cannot be read, or an
     /// option would have no effect.
     pub(crate) fn read(&self, items: &Items, extra_column: Option<&str>, run: &Run) -> Result<Annotations> {
+        if let Some(path) = &self.classes_file {
+            let classes = Some(class_list::read(path, run)?);
+            return Self { classes, classes_file: None, ..self.clone() }.read(items, extra_column, run);
+        }
         let _task = run.task("labels", 0);
         self.check_options()?;
         let mut batches = self.read_batches(items, extra_column, run)?;

@@ -47,6 +47,8 @@ pub struct LabelSource {
     /// Unless `exact` is set, a label from a file or a folder that differs from just one of them only in case or
     /// spacing counts as that class.
     pub classes: Option<Classes>,
+    /// In place of `classes`, a file with one on each line, or a table with the columns `class` and `description`.
+    pub classes_file: Option<PathBuf>,
     /// What is believed of each item before its label is seen, with a column for each of `classes`.
     pub prior: Option<Prior>,
 }
@@ -61,6 +63,15 @@ impl LabelSource {
     pub fn by_position<S: Into<String>>(labels: impl IntoIterator<Item = Option<S>>) -> Self {
         let labels = labels.into_iter().map(|label| label.map(Into::into)).collect();
         Self { by_position: Some(labels), ..Self::default() }
+    }
+
+    /// Every file that is read, so that none is written over.
+    pub(crate) fn files_read(&self) -> Vec<PathBuf> {
+        self.files.iter().chain(&self.classes_file).cloned().collect()
+    }
+
+    pub(crate) fn declares_classes(&self) -> bool {
+        self.classes.is_some() || self.classes_file.is_some()
     }
 
     /// Whether it names no labels at all.

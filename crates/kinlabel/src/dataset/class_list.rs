@@ -1,0 +1,85 @@
+//! Reads a list of classes: one to a line, or a table that may describe each.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::names;
+use crate::data::{Classes, limits};
+use crate::error::{first_few, invalid, require};
+use crate::formats::csv::unguard;
+use crate::formats::table::{Row, Table, is_workbook};
+use crate::formats::{bytes, extension};
+use crate::{Result, Run, Understood};
+
+/// The extensions of tables, other than workbooks. In any other file, a comma may be part of a name.
+const TABLES: [&str; 3] = ["csv", "tsv", "parquet"];
+
+/// # Errors
+/// If the file cannot be read, it is unclear which column holds the classes, or there are fewer than two.
+pub fn read(path: &Path, run: &Run) -> Result<Classes> {
+    let mut understood = Understood::new("classes", path, 0);
+    let classes = read_classes(path, &mut understood).map_err(|error| error.in_file(path))?;
+    understood.items = classes.names().len();
+    understood.took("names", first_few(classes.names()));
+    run.understood(understood);
+    Ok(classes)
+}
+
+fn read_classes(path: &Path, understood: &mut Understood) -> Result<Classes> {
+    let is_table = is_workbook(path) || TABLES.contains(&extension(path).as_str());
+    let described = if is_table { of_table(path, understood)? } else { of_text(path, understood)? };
+    // A list that was cut from a table of labels repeats its classes.
+    let classes = Classes::described(described.into_iter().filter(|(name, _)| !name.is_empty()).unique())?;
+    let count = classes.names().len();
+    require!(count >= 2, "it names only {count} of the two or more classes that are needed; put one on each line");
+    Ok(classes)
+}
+
+fn of_text(path: &Path, understood: &mut Understood) -> Result<Vec<(String, String)>> {
+    let text = bytes::read_text(path, limits::TABLE_BYTES)?;
+    let mut lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).peekable();
+    let first = lines.peek().copied().unwrap_or_default();
+    if first.split([',', ';', '\t']).any(|cell| names::DESCRIPTIONS.contains(cell)) {
+        return of_table(path, understood);
+    }
+    if let Some(heading) = lines.next_if(|first| is_heading_of_names(first)) {
+        understood.passed_over.push(format!("the heading {heading:?}"));
+    }
+    Ok(lines.map(|name| (name.into(), String::new())).collect())
+}
+
+fn of_table(path: &Path, understood: &mut Understood) -> Result<Vec<(String, String)>> {
+    let rows = Table::open(path, limits::TABLE_BYTES)?.into_rows()?;
+    let rows = rows.iter().filter(|row| !row.is_blank()).collect_vec();
+    let width = rows.iter().map(|row| row.width()).max().unwrap_or(0);
+    let used = (0..width).filter(|&column| rows.iter().any(|row| !row.cell(column).is_empty())).collect_vec();
+    let headed = |is_it: &dyn Fn(&str) -> bool| used.iter().copied().find(|&column| is_it(rows[0].cell(column)));
+    let descriptions = headed(&|heading| names::DESCRIPTIONS.contains(heading));
+    // Beside a column of names, the one called `class` or `label` often holds numbers.
+    let holds_words = |&column: &usize| rows[1..].iter().any(|row| row.cell(column).contains(char::is_alphabetic));
+    let of_names =
+        used.iter().copied().filter(|&column| is_heading_of_names(rows[0].cell(column))).find_or_first(holds_words);
+
+    let others = used.iter().copied().filter(|&column| Some(column) != descriptions).collect_vec();
+    let names = match (of_names, &others[..]) {
+        (Some(column), _) | (None, &[column]) => column,
+        (None, []) => return Ok(Vec::new()),
+        _ => {
+            return Err(invalid!("cannot tell which column holds the classes; add a header such as class,description"));
+        }
+    };
+    let has_header = of_names.or(descriptions).is_some();
+    if has_header {
+        understood.took("classes", format!("column {:?}", rows[0].cell(names)));
+    }
+    if let Some(column) = descriptions {
+        understood.took("descriptions", format!("column {:?}", rows[0].cell(column)));
+    }
+    let cell = |row: &Row, column: Option<usize>| column.map_or("", |column| unguard(row.cell(column))).to_string();
+    Ok(rows[usize::from(has_header)..].iter().map(|row| (cell(row, Some(names)), cell(row, descriptions))).collect())
+}
+
+fn is_heading_of_names(heading: &str) -> bool {
+    names::CLASS_NAMES.contains(heading)
+}

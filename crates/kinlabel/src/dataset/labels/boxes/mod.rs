@@ -1,0 +1,94 @@
+//! Reads the box around each image's subject, from a detector's file or a table.
+
+mod json;
+mod table;
+
+use std::path::Path;
+
+use itertools::Itertools;
+use kinlabel_embed::SubjectBox;
+
+use super::matching::Matcher;
+use crate::data::Items;
+use crate::error::require;
+use crate::understood::counted;
+use crate::{Result, Run, Understood};
+
+/// A detection with a lower confidence is passed over, unless its file names another threshold. This is MegaDetector 5's.
+const USUAL_THRESHOLD: f32 = 0.2;
+
+/// What a file says of the image with this id. Without a detection, it says that the image has no subject.
+struct Entry {
+    id: String,
+    detection: Option<Detection>,
+}
+
+#[derive(Clone, Copy)]
+struct Detection {
+    subject: SubjectBox,
+    confidence: Option<f32>,
+}
+
+impl Detection {
+    /// Of an image's several detections, the most confident counts, or else the largest.
+    fn rank(&self) -> (f32, f32) {
+        let (SubjectBox::Pixels([_, _, width, height]) | SubjectBox::Fractions([_, _, width, height])) = self.subject;
+        (self.confidence.unwrap_or(1.0), width * height)
+    }
+}
+
+/// The subject of each item, if it has one. Boxes of other images are passed over.
+///
+/// # Errors
+/// If the file cannot be read, holds a malformed box, or names none of the items.
+pub fn read(path: &Path, items: &Items, run: &Run) -> Result<Vec<Option<SubjectBox>>> {
+    let mut understood = Understood::new("boxes", path, 0);
+    let boxes = read_boxes(path, items, &mut understood).map_err(|error| error.in_file(path))?;
+    run.understood(understood);
+    Ok(boxes)
+}
+
+fn read_boxes(path: &Path, items: &Items, understood: &mut Understood) -> Result<Vec<Option<SubjectBox>>> {
+    let matcher = Matcher::of(items);
+    let entries = match json::read(path, understood)? {
+        Some(entries) => entries,
+        None => table::read(path, &matcher, understood)?,
+    };
+    let matches = matcher.find_all(&entries.iter().map(|entry| &entry.id).collect_vec());
+
+    let mut best: Vec<Option<Detection>> = vec![None; items.len()];
+    let mut is_listed = vec![false; items.len()];
+    let mut strays = Vec::new();
+    for (entry, found) in entries.iter().zip(matches) {
+        let Some(item) = found.item() else {
+            strays.push(&entry.id);
+            continue;
+        };
+        is_listed[item] = true;
+        if entry.detection.map(|new| new.rank()) > best[item].map(|old| old.rank()) {
+            best[item] = entry.detection;
+        }
+    }
+    let unlisted = is_listed.iter().filter(|&&is_listed| !is_listed).count();
+    require!(unlisted < items.len(), "it names none of the images; their ids are such as {:?}", items.ids[0]);
+
+    understood.items = best.iter().flatten().count();
+    if !strays.is_empty() {
+        understood.passed_over.push(format!("{} matching no one image", counted(strays.iter().unique().count(), "id")));
+    }
+    if understood.items < items.len() {
+        let without = counted(items.len() - understood.items, "image");
+        understood.took("shown whole", format!("{without} without a box, of which the file does not name {unlisted}"));
+    }
+    Ok(best.into_iter().map(|detection| Some(detection?.subject)).collect())
+}
+
+/// Refuses an x, y, width and height that make no box.
+fn checked(numbers: [f32; 4]) -> Result<[f32; 4]> {
+    let [_, _, width, height] = numbers;
+    require!(
+        numbers.iter().all(|number| number.is_finite()) && width >= 0.0 && height >= 0.0,
+        "a box has the width {width} and the height {height}; correct or remove it"
+    );
+    Ok(numbers)
+}
