@@ -100,7 +100,7 @@ class Inputs:
     @cached_property
     def small(self) -> Data:
         classes = numbered([name.split("/")[0] for name in kinlabel.list_images(self.images)])
-        return Data("small", kinlabel.embed(self.images), classes)
+        return Data("small", kinlabel.embed(self.images, preset="paper"), classes)
 
     @cached_property
     def sets(self) -> list[Data]:

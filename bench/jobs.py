@@ -36,10 +36,17 @@ def _once(title: str, timer: WholeProcess, accuracy: Callable[[], str] = str) ->
 def images(bench: Bench, inputs: Inputs) -> None:
     """From images to labels, each side as one process."""
     data, labels, file = inputs.small, inputs.small.draw(), inputs.small.files()[2]
-    ours = bench.whole("classify", inputs.images, "--labels", file, "--out", OUT)
+    ours = bench.whole("classify", inputs.images, "--backbone", "dinov2-base", "--labels", file, "--out", OUT)
     theirs = WholeProcess(lambda: [sys.executable, HERE / "peer_jobs.py", "images", inputs.images, file])
     bench.compare("images to labels", {"ours": ours}, {"Python stack": theirs})
     print("  accuracy:", _accuracy(data, labels), _accuracy(data, labels, np.load(WORK / "peer-labels.npy")))
+
+
+def default(bench: Bench, inputs: Inputs) -> None:
+    """From images to labels with both default backbones, beside the one of release 0.1 and its crop."""
+    line = ["classify", inputs.images, "--labels", inputs.small.files()[2], "--out", OUT]
+    (release := WORK / "release-0.1.toml").write_text("version = 1\n")
+    bench.compare("the default", {"ours": bench.whole(*line)}, {"0.1's": bench.whole(*line, "--config", release)})
 
 
 def table(bench: Bench, inputs: Inputs) -> None:

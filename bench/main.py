@@ -6,7 +6,7 @@ from pathlib import Path
 
 GROUPS = {
     "stages": ["embed", "photos", "portable", "umap", "rank", "rerank", "networks"],
-    "jobs": ["images", "table", "large", "commands", "review", "overhead", "scale"],
+    "jobs": ["images", "default", "table", "large", "commands", "review", "overhead", "scale"],
     "files": ["readers", "labels", "writers"],
     "limits": ["limits"],
     "quality": ["methods", "trust", "suggest"],

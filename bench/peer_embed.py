@@ -11,6 +11,7 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoModel
 
 CHECKPOINTS = {
+    "siglip2-base": "google/siglip2-base-patch16-224",
     "dinov2-small": "facebook/dinov2-small",
     "dinov2-base": "facebook/dinov2-base",
     "vit-base": "google/vit-base-patch16-224",
@@ -22,10 +23,9 @@ CHECKPOINTS = {
 class Backbone:
     def __init__(self, name: str) -> None:
         self.processor = AutoImageProcessor.from_pretrained(CHECKPOINTS[name])
-        self.model, self.pooled = (
-            AutoModel.from_pretrained(CHECKPOINTS[name]).eval(),
-            "swin" in name or "resnet" in name,
-        )
+        model = AutoModel.from_pretrained(CHECKPOINTS[name]).eval()
+        self.model = getattr(model, "vision_model", model)
+        self.pooled = name.startswith(("siglip", "swin", "resnet"))
 
     def _pixels(self, path: Path) -> Any:
         return self.processor(Image.open(path).convert("RGB"), return_tensors="pt").pixel_values

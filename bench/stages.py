@@ -22,7 +22,7 @@ def embedding_timer(backbone: str, folder: Path, threads: int, own_kernels: bool
 
     def call(count: int) -> float:
         images = (paths * 2)[:count]
-        settings = {"embed.own_kernels": own_kernels}
+        settings = {"embed.own_kernels": own_kernels, "embed.framing": "checkpoint"}
         embed = partial(kinlabel.embed, images, backbone=backbone, threads=threads, settings=settings, cache_dir=False)
         return timed(embed)()
 

@@ -71,7 +71,8 @@ def embed(
     """A row of features for each image: of a folder, or of paths, encoded bytes, pixel arrays or Pillow images.
 
     An unreadable image is an error; the others stay in the cache. The features of several backbones stand side by
-    side. An array cannot say what made it, so to use class names with the features, make them with `save_features`.
+    side. An array cannot say what made it, so pictures are shown whole unless `subject` is "auto", and class names
+    cannot be used with it. `save_features` has neither limit.
     """
     job = _options.job(locals(), on_disk=True)
     pictures = [_picture(one) for one in (list_images(images).values() if is_path(images) else images)]

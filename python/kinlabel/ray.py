@@ -213,8 +213,7 @@ def embed(
         threads: The cores of each.
     """
     options = {"threads": threads, "backbone": backbone, "precision": precision, "cache_dir": cache_dir}
-    # An actor sees too few images to tell whether their cameras are fixed, so every picture is shown whole.
-    _run(images, out, None, actors, options | {"subject": "off"})
+    _run(images, out, None, actors, options)
 
 
 def predict(

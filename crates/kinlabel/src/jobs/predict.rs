@@ -58,7 +58,10 @@ impl Job {
         })
     }
 
-    /// The backbones and the search for subjects that this job's options choose; with a `model`, the model's own.
+    /// The backbones that this job's options choose; with a `model`, the model's own, with its search for subjects.
+    ///
+    /// Without a model it looks for subjects only if the option `subject` asks for that. Bare features cannot say
+    /// whether they are of crops, so by default they must not depend on which images are embedded together.
     ///
     /// # Errors
     /// If the backbone cannot be found or downloaded, or is not the model's.
@@ -68,7 +71,13 @@ impl Job {
                 let context = Context { embeds: true, ..Context::of(Command::Predict) };
                 self.embedder_like(model, &self.settings_for(model, &context)?, &context, run)
             }
-            None => Embedder::of_settings(&self.config.settings_for(Command::Embed)?, &self.cache, run),
+            None => {
+                let mut settings = self.config.settings_for(Command::Embed)?;
+                if !self.config.overrides.sets(OptionName::Subject, "subject.find") {
+                    settings.subject.find = Automatic::Off;
+                }
+                Embedder::of_settings(&settings, &self.cache, run)
+            }
         })
     }
 

@@ -31,7 +31,7 @@ pub struct Embedder {
 
 impl Embedder {
     /// Finds the backbones, downloading them the first time. It shows them whole pictures;
-    /// [`Job::embedder`](crate::Job::embedder) gives one that looks for subjects.
+    /// [`Job::embedder`](crate::Job::embedder) can give one that looks for subjects.
     ///
     /// # Errors
     /// If there is no such backbone, it cannot be downloaded or read, or it is not of a kind that kinlabel runs.

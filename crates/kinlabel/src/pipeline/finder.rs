@@ -15,7 +15,6 @@ use crate::data::{Automatic, Cropping};
 use crate::neighbors::SearchParams;
 use crate::subject::scenes::{self, SKETCH_HEIGHT, SKETCH_WIDTH, SMALLEST_FRAME, Sketch};
 use crate::subject::{self, Patches};
-use crate::understood::counted;
 use crate::{Error, Result, Run, memory};
 
 /// How subjects are looked for. By default they are not.
@@ -87,9 +86,10 @@ impl Finder {
             boxes[number] = region.and_then(|region| region.within(size).ok()).map(SubjectBox::from);
         }
         run.notice(format!(
-            "the pictures are taken for frames of fixed cameras, and each is cropped to its subject; {} of {} have none",
-            frames.len() - boxes.iter().flatten().count(),
-            counted(frames.len(), "frame"),
+            "these are taken for frames of fixed cameras, so they are cropped to their subjects, unless `subject` is off; \
+             {} of {} had one",
+            boxes.iter().flatten().count(),
+            frames.len(),
         ));
         Ok(Some(Found { boxes, cropping: Cropping::Found { backbone: params.backbone.clone(), weights, appearance } }))
     }
