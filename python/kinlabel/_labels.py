@@ -102,7 +102,11 @@ def _declared(classes: Any, prior: Any, items: Fields) -> tuple[Fields, Values]:
     _inputs.check_order(prior, items["ids"], "the prior")
     description_of = {label_text(name): text for name, text in classes.items()} if isinstance(classes, Mapping) else {}
     described = None if names is None else [(name, description_of.get(name) or "") for name in names]
-    return {"classes": described, "classes_file": file, "prior": None if prior is None else _arrays.matrix(prior)}, values
+    return {
+        "classes": described,
+        "classes_file": file,
+        "prior": None if prior is None else _arrays.matrix(prior),
+    }, values
 
 
 def label_fields(arguments: Fields, items: Fields) -> tuple[Fields, Values]:

@@ -122,7 +122,11 @@ def test_bad_files_are_skipped_with_their_reason():
 def test_the_real_backbone_gives_pytorchs_features(precision, least):
     expected = json.loads((FIXTURES / "backbones/expected.json").read_text())["dinov2-small"]
     assert (
-        cosines(kinlabel.embed([PICTURE], backbone="dinov2-small", precision=precision, preset="paper")[0], np.array(expected)) > least
+        cosines(
+            kinlabel.embed([PICTURE], backbone="dinov2-small", precision=precision, preset="paper")[0],
+            np.array(expected),
+        )
+        > least
     )
 
 

@@ -32,7 +32,10 @@ def collection(tmp_path_factory):
 
 
 def test_both_towers_give_transformers_features():
-    features = {precision: kinlabel.embed([PICTURE], backbone="siglip2-base", precision=precision)[0] for precision in ("f32", "auto")}
+    features = {
+        precision: kinlabel.embed([PICTURE], backbone="siglip2-base", precision=precision)[0]
+        for precision in ("f32", "auto")
+    }
     assert cosines(features["f32"], np.array(EXPECTED["siglip2-base"])) > 0.9999
     assert cosines(features["auto"], features["f32"]) > 0.99
 
@@ -56,7 +59,12 @@ def test_descriptions_stand_in_for_codes_in_a_dict_or_a_file(collection):
     path, truth = collection
     classes = dict(enumerate(NAMES["English"].values()))
     result = kinlabel.classify(path, classes=classes)
-    assert np.mean([NAMES["English"][truth[one]] == classes[code] for one, code in zip(result.ids, result.labels, strict=True)]) >= 0.9
+    assert (
+        np.mean(
+            [NAMES["English"][truth[one]] == classes[code] for one, code in zip(result.ids, result.labels, strict=True)]
+        )
+        >= 0.9
+    )
     with open("classes.csv", "w") as file:
         file.writelines(f"{code},{text}\n" for code, text in [("class", "description"), *classes.items()])
     assert kinlabel.classify(path, classes="classes.csv").confidence.tolist() == result.confidence.tolist()

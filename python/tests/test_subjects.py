@@ -81,14 +81,15 @@ def test_shards_give_the_boxes_and_the_model_of_one_run(frames):
     for name in ("predictions.csv", "model.kinlabel"):
         assert Path("direct", name).read_bytes() == Path("sharded", name).read_bytes()
     again = kinlabel.classify("frames", labels, boxes="direct/predictions.csv", **OPTIONS)
-    assert [f"{value:.4f}" for value in again.confidence] == [row["confidence"] for row in rows("direct/predictions.csv")]
+    assert [f"{value:.4f}" for value in again.confidence] == [
+        row["confidence"] for row in rows("direct/predictions.csv")
+    ]
 
 
 def test_adding_a_frame_leaves_the_work_on_the_others_in_the_cache(frames):
     def entries():
         return {path for path in Path("own").rglob("*") if path.is_file() and path.stat().st_size > 1000}
 
-    _, labels = frames
     shutil.move("frames/040.jpg", "040.jpg")
     kinlabel.save_features("frames", "f.npy", cache_dir="own", **OPTIONS)
     before = entries()
@@ -107,5 +108,5 @@ def test_other_collections_are_left_alone():
     options = {"backbone": "dinov2-small", "settings": {"subject.backbone": "missing"}}
     assert kinlabel.classify("photos", {"0.jpg": "a", "1.jpg": "b"}, **options).columns == {}
     make_frames("frames", 16)
-    with pytest.raises(ValueError, match="fixed cameras.*subject"):
+    with pytest.raises(ValueError, match=r"fixed cameras.*subject"):
         kinlabel.classify("frames", {"000.jpg": "a", "001.jpg": "b"}, **options)

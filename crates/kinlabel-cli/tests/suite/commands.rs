@@ -76,7 +76,7 @@ fn the_stages_chain_to_the_predictions_of_classify() {
     for method in ["cprr", "lhrr", "rdpac", "rfe"] {
         sandbox.run(&format!("{CLASSIFY} --preset paper --rerank {method} --no-report --out whole --cache-dir other"));
         let stages = [
-            "embed photos --backbone tiny -o f.npy",
+            "embed photos --preset paper --backbone tiny -o f.npy",
             "project f.npy -o p.npy",
             "rank p.npy -o l.npy",
             &format!("rerank l.npy --rerank {method} -o r.txt"),
@@ -99,7 +99,7 @@ fn a_second_backbone_is_fused_as_its_features_file_is() {
     let sandbox = Sandbox::new(100);
     sandbox.write("photos/020-broken.png", "no picture");
     sandbox.copy(format!("{FIXTURES}/backbones/resnet"), "other");
-    sandbox.run("embed photos --backbone other -o other.npy");
+    sandbox.run("embed photos --preset paper --backbone other -o other.npy");
     let probabilities = |fuse: &str| {
         sandbox.run(&format!("{CLASSIFY} --preset paper --graph-k 9 --no-report --probabilities {fuse}"));
         sandbox.read("kinlabel-out/probabilities.csv")

@@ -100,6 +100,7 @@ fn the_commands_of_its_docs_run() {
     for name in ["dinov2-base", "swin-base"] {
         sandbox.copy(sandbox.path("tiny"), name);
     }
+    sandbox.copy(format!("{FIXTURES}/backbones/siglip2"), "siglip2-base");
     for number in 0..20 {
         let photo = sandbox.path(&format!("photos/{number:03}.png"));
         for folder in ["new-photos", "one-small-folder", &format!("DATA/flowers17/{}", number % 2)] {

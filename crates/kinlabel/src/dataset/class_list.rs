@@ -7,13 +7,13 @@ use itertools::Itertools;
 use super::names;
 use crate::data::{Classes, limits};
 use crate::error::{first_few, invalid, require};
-use crate::formats::csv::unguard;
+use crate::formats::csv::{self, unguard};
 use crate::formats::table::{Row, Table, is_workbook};
 use crate::formats::{bytes, extension};
 use crate::{Result, Run, Understood};
 
-/// The extensions of tables, other than workbooks. In any other file, a comma may be part of a name.
-const TABLES: [&str; 3] = ["csv", "tsv", "parquet"];
+/// In a text file with any other extension, a comma may be part of a name.
+const TEXT_TABLES: [&str; 2] = ["csv", "tsv"];
 
 /// # Errors
 /// If the file cannot be read, it is unclear which column holds the classes, or there are fewer than two.
@@ -27,8 +27,12 @@ pub fn read(path: &Path, run: &Run) -> Result<Classes> {
 }
 
 fn read_classes(path: &Path, understood: &mut Understood) -> Result<Classes> {
-    let is_table = is_workbook(path) || TABLES.contains(&extension(path).as_str());
-    let described = if is_table { of_table(path, understood)? } else { of_text(path, understood)? };
+    let described = if is_workbook(path) || extension(path) == "parquet" {
+        of_table(Table::open(path, limits::TABLE_BYTES)?, understood)?
+    } else {
+        let is_table = TEXT_TABLES.contains(&extension(path).as_str());
+        of_text(&bytes::read_text(path, limits::TABLE_BYTES)?, is_table, understood)?
+    };
     // A list that was cut from a table of labels repeats its classes.
     let classes = Classes::described(described.into_iter().filter(|(name, _)| !name.is_empty()).unique())?;
     let count = classes.names().len();
@@ -36,12 +40,13 @@ fn read_classes(path: &Path, understood: &mut Understood) -> Result<Classes> {
     Ok(classes)
 }
 
-fn of_text(path: &Path, understood: &mut Understood) -> Result<Vec<(String, String)>> {
-    let text = bytes::read_text(path, limits::TABLE_BYTES)?;
+fn of_text(text: &str, is_table: bool, understood: &mut Understood) -> Result<Vec<(String, String)>> {
     let mut lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).peekable();
     let first = lines.peek().copied().unwrap_or_default();
-    if first.split([',', ';', '\t']).any(|cell| names::DESCRIPTIONS.contains(cell)) {
-        return of_table(path, understood);
+    if is_table || first.split([',', ';', '\t']).any(|cell| names::DESCRIPTIONS.contains(cell)) {
+        // In a table of one column, the spaces within names would pass for delimiters.
+        let declaration = if csv::delimiter(text.as_bytes()) == b' ' { "sep=,\n" } else { "" };
+        return of_table(Table::of_text([declaration, text].concat().into()), understood);
     }
     if let Some(heading) = lines.next_if(|first| is_heading_of_names(first)) {
         understood.passed_over.push(format!("the heading {heading:?}"));
@@ -49,8 +54,8 @@ fn of_text(path: &Path, understood: &mut Understood) -> Result<Vec<(String, Stri
     Ok(lines.map(|name| (name.into(), String::new())).collect())
 }
 
-fn of_table(path: &Path, understood: &mut Understood) -> Result<Vec<(String, String)>> {
-    let rows = Table::open(path, limits::TABLE_BYTES)?.into_rows()?;
+fn of_table(table: Table, understood: &mut Understood) -> Result<Vec<(String, String)>> {
+    let rows = table.into_rows()?;
     let rows = rows.iter().filter(|row| !row.is_blank()).collect_vec();
     let width = rows.iter().map(|row| row.width()).max().unwrap_or(0);
     let used = (0..width).filter(|&column| rows.iter().any(|row| !row.cell(column).is_empty())).collect_vec();

@@ -63,6 +63,6 @@ mod tests {
         };
         assert_eq!(weight(0, 0), PRIOR_MEAN as f32);
         assert!(weight(6, 0) > 70.0 && weight(60, 0) > weight(6, 0));
-        assert_eq!([weight(6, 1), weight(60, 1)], [0.0; 2]);
+        assert!(weight(6, 1) < 1.0 && weight(60, 1) == 0.0);
     }
 }

@@ -43,7 +43,7 @@ impl Finder {
     pub fn of_settings(settings: &Settings) -> Self {
         let backbone = EmbedParams { backbone: settings.subject.backbone.clone(), ..settings.embed.clone() };
         let backbone = (settings.subject.find == Automatic::Auto).then_some(backbone);
-        Self { backbone, search: settings.search.clone(), known: None }
+        Self { backbone, search: settings.search, known: None }
     }
 
     /// The same, but it finds subjects as they were found for a model.

@@ -105,7 +105,7 @@ mod tests {
     fn subjects_are_boxed_even_in_a_burst_or_alone_and_empty_frames_are_not() {
         // Each camera has a burst of five frames in which the subject sits still, five more with one, and 15 without.
         let subject = |number: usize| match number % 25 {
-            0..5 => Some((0, 21)),
+            0..5 => Some((0, 21 - 4 * (number / 25))),
             at @ 5..10 => Some((at + 4, 4 * (at - 5))),
             _ => None,
         };

@@ -42,7 +42,7 @@ fn an_option_overrides_the_file_which_overrides_the_preset() {
     assert_eq!(Config::default().settings_for(Command::Rerank).unwrap().rerank.method, Rerank::Cprr);
 
     let read = |text: &str| Config::new(None, Some(&write(&folder, "other.toml", text)), Overrides::default());
-    assert!(matches!(read("version = 2").unwrap_err().root(), Error::NewerVersion { version: 2, .. }));
+    assert!(matches!(read("version = 3").unwrap_err().root(), Error::NewerVersion { version: 3, .. }));
     assert_refused(read("network.epoks = 3"), &["other.toml", "epoks"]);
 }
 

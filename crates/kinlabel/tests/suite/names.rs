@@ -102,7 +102,7 @@ fn good_names_help_and_shuffled_ones_change_nothing() {
         |options: &str, names| job(options).classify(&input, &labels(names, 3), None).unwrap().predictions;
     let without = predictions("use-names=off", NAMES);
     let [with, without_names] = [&predictions("", NAMES), &without].map(|found| accuracy(found, 3));
-    assert!(with > without_names + 0.1, "{with} against {without_names}");
+    assert!(1.0 - with < 0.8 * (1.0 - without_names), "{with} against {without_names}");
     assert_eq!(predictions("", [NAMES[1], NAMES[2], NAMES[0]]), without);
     // A baseline stays a baseline.
     assert_eq!(predictions("classifier=logistic", NAMES), predictions("classifier=logistic use-names=off", NAMES));

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use kinlabel_embed::SubjectBox;
 use serde::Deserialize;
 
-use super::{Detection, Entry, USUAL_THRESHOLD, checked};
+use super::entry::{Detection, Entry, USUAL_THRESHOLD, checked};
 use crate::data::limits;
 use crate::dataset::labels::open;
 use crate::error::{invalid, require};

@@ -1,5 +1,6 @@
 //! Reads the box around each image's subject, from a detector's file or a table.
 
+mod entry;
 mod json;
 mod table;
 
@@ -8,34 +9,12 @@ use std::path::Path;
 use itertools::Itertools;
 use kinlabel_embed::SubjectBox;
 
+use self::entry::Detection;
 use super::matching::Matcher;
 use crate::data::Items;
 use crate::error::require;
 use crate::understood::counted;
 use crate::{Result, Run, Understood};
-
-/// A detection with a lower confidence is passed over, unless its file names another threshold. This is MegaDetector 5's.
-const USUAL_THRESHOLD: f32 = 0.2;
-
-/// What a file says of the image with this id. Without a detection, it says that the image has no subject.
-struct Entry {
-    id: String,
-    detection: Option<Detection>,
-}
-
-#[derive(Clone, Copy)]
-struct Detection {
-    subject: SubjectBox,
-    confidence: Option<f32>,
-}
-
-impl Detection {
-    /// Of an image's several detections, the most confident counts, or else the largest.
-    fn rank(&self) -> (f32, f32) {
-        let (SubjectBox::Pixels([_, _, width, height]) | SubjectBox::Fractions([_, _, width, height])) = self.subject;
-        (self.confidence.unwrap_or(1.0), width * height)
-    }
-}
 
 /// The subject of each item, if it has one. Boxes of other images are passed over.
 ///
@@ -81,14 +60,4 @@ fn read_boxes(path: &Path, items: &Items, understood: &mut Understood) -> Result
         understood.took("shown whole", format!("{without} without a box, of which the file does not name {unlisted}"));
     }
     Ok(best.into_iter().map(|detection| Some(detection?.subject)).collect())
-}
-
-/// Refuses an x, y, width and height that make no box.
-fn checked(numbers: [f32; 4]) -> Result<[f32; 4]> {
-    let [_, _, width, height] = numbers;
-    require!(
-        numbers.iter().all(|number| number.is_finite()) && width >= 0.0 && height >= 0.0,
-        "a box has the width {width} and the height {height}; correct or remove it"
-    );
-    Ok(numbers)
 }

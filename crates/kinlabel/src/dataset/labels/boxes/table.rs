@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use kinlabel_embed::SubjectBox;
 
-use super::{Detection, Entry, USUAL_THRESHOLD, checked};
+use super::entry::{Detection, Entry, USUAL_THRESHOLD, checked};
 use crate::dataset::labels::columns::{Grid, IdColumns};
 use crate::dataset::labels::item_table::unclear_ids;
 use crate::dataset::labels::matching::Matcher;
