@@ -55,6 +55,14 @@ def test_names_alone_label_a_collection(collection, language):
     assert result.summary["estimate"] is None
 
 
+def test_a_class_that_fills_the_folder_is_not_shared_out(collection):
+    path, truth = collection
+    bags = [path.parent / "photos" / one for one, label in truth.items() if label == "bag"]
+    for pictures in (bags, bags[:1]):
+        result = kinlabel.classify(pictures, classes=list(NAMES["English"].values()), backbone="siglip2-base")
+        assert result.labels.tolist() == ["bag"] * len(pictures)
+
+
 def test_descriptions_stand_in_for_codes_in_a_dict_or_a_file(collection):
     path, truth = collection
     classes = dict(enumerate(NAMES["English"].values()))

@@ -56,11 +56,13 @@ fn a_model_of_two_views_takes_images_one_file_or_two() {
     };
     let expected = labels_from("photos");
     assert_eq!(expected[1..], ["red", "blue"].repeat(20));
-    for input in ["reader+tiny.npy", "reader.npy --view tiny.npy", "photos --backbone ./reader+./tiny"] {
+    for input in
+        ["reader+tiny.npy", "reader.npy --view tiny.npy", "photos --view tiny.npy", "photos --backbone ./reader+./tiny"]
+    {
         assert_eq!(labels_from(input), expected, "{input}");
     }
     sandbox.refuses("predict out tiny+reader.npy --out new", "other weights");
-    sandbox.refuses("predict out reader.npy --out new", "32 + 32");
+    sandbox.refuses("predict out reader.npy --out new", "only 32; give the rest with --view");
     sandbox.refuses("embed photos --backbone tiny+./tiny --out twice.npy", "named twice");
 }
 

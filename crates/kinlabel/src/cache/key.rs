@@ -45,8 +45,8 @@ impl Stage {
             Self::Rerank => 1,
             Self::Graph => 1,
             Self::Convolution => 1,
-            Self::Names => 1,
-            Self::Fit => 2,
+            Self::Names => 2,
+            Self::Fit => 3,
             Self::Trial => 1,
             Self::Figure => 1,
         }

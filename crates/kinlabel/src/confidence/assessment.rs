@@ -66,14 +66,14 @@ pub fn assess(
     }
 }
 
-/// For each row whose predicted class has only its name to go by, the probability that the names give that class.
+/// For each row whose predicted class has only its name to go by, how sure the names are of that class.
 /// The usual features would mislead there: they measure how like the labels a row is.
 fn confidence_by_name(fit: &Fit, rows: &[CalibrationFeatures], labels: &Labels) -> Vec<Option<f32>> {
     let members = labels.members();
     let of_row = |(row, features): (usize, &CalibrationFeatures)| {
         let names = fit.names.as_ref().filter(|_| members[features.class].is_empty())?;
         let weight = (NAMES_AT_FULL_WEIGHT * names.inverse_temperature).min(NameScores::OWN_INVERSE_TEMPERATURE);
-        Some(names.scores.probabilities(row, weight)[features.class].min(SUREST))
+        Some(names.scores.confidence(row, features.class, weight).min(SUREST))
     };
     rows.iter().enumerate().map(of_row).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use kinlabel_kernels::rows;
-use ndarray::{Array2, ArrayView2, Axis};
+use kinlabel_kernels::{factor, rows};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::Serialize;
 
 use crate::Result;
@@ -57,6 +57,18 @@ impl Prior {
         let mut product = (&*self.probabilities + FLOOR) * (&*other.probabilities + FLOOR);
         product /= &product.sum_axis(Axis(1)).insert_axis(Axis(1));
         Self::of_probabilities(product)
+    }
+
+    /// The fraction of the items that it expects in each class.
+    pub(crate) fn shares(&self) -> Array1<f32> {
+        factor::mean_row(self.probabilities())
+    }
+
+    /// The entropy of the [shares](Self::shares), from 0 if one class has everything to 1 if all have the same.
+    pub(crate) fn evenness(&self) -> f32 {
+        let shares = self.shares();
+        let entropy: f32 = shares.iter().map(|share| -share * (share + FLOOR).ln()).sum();
+        (entropy / (shares.len() as f32).ln()).clamp(0.0, 1.0)
     }
 
     /// What it adds to the log-odds of each class for one item.

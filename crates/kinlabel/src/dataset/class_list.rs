@@ -4,6 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
+use super::labels::spelling_key;
 use super::names;
 use crate::data::{Classes, limits};
 use crate::error::{first_few, invalid, require};
@@ -14,6 +15,10 @@ use crate::{Result, Run, Understood};
 
 /// In a text file with any other extension, a comma may be part of a name.
 const TEXT_TABLES: [&str; 2] = ["csv", "tsv"];
+/// The lines of these would pass for names.
+const OTHER_FORMATS: [&str; 6] = ["json", "jsonl", "yaml", "yml", "toml", "xml"];
+/// The start of a comment in a text file.
+const COMMENT: &str = "# ";
 
 /// # Errors
 /// If the file cannot be read, it is unclear which column holds the classes, or there are fewer than two.
@@ -27,6 +32,8 @@ pub fn read(path: &Path, run: &Run) -> Result<Classes> {
 }
 
 fn read_classes(path: &Path, understood: &mut Understood) -> Result<Classes> {
+    let is_readable = !OTHER_FORMATS.contains(&extension(path).as_str());
+    require!(is_readable, "classes cannot be read from this format; put one on each line of a .txt file");
     let described = if is_workbook(path) || extension(path) == "parquet" {
         of_table(Table::open(path, limits::TABLE_BYTES)?, understood)?
     } else {
@@ -35,13 +42,16 @@ fn read_classes(path: &Path, understood: &mut Understood) -> Result<Classes> {
     };
     // A list that was cut from a table of labels repeats its classes.
     let classes = Classes::described(described.into_iter().filter(|(name, _)| !name.is_empty()).unique())?;
-    let count = classes.names().len();
-    require!(count >= 2, "it names only {count} of the two or more classes that are needed; put one on each line");
+    if let Some(name) = classes.names().iter().duplicates_by(|name| spelling_key(name)).next() {
+        return Err(invalid!("the class {name:?} is also listed in another spelling; remove one"));
+    }
+    require!(classes.names().len() >= 2, "two or more classes are needed; put one on each line");
     Ok(classes)
 }
 
 fn of_text(text: &str, is_table: bool, understood: &mut Understood) -> Result<Vec<(String, String)>> {
-    let mut lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).peekable();
+    let lines = text.split(['\n', '\r']).map(str::trim);
+    let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(COMMENT)).peekable();
     let first = lines.peek().copied().unwrap_or_default();
     if is_table || first.split([',', ';', '\t']).any(|cell| names::DESCRIPTIONS.contains(cell)) {
         // In a table of one column, the spaces within names would pass for delimiters.
@@ -81,6 +91,8 @@ fn of_table(table: Table, understood: &mut Understood) -> Result<Vec<(String, St
     if let Some(column) = descriptions {
         understood.took("descriptions", format!("column {:?}", rows[0].cell(column)));
     }
+    let unused = others.iter().filter(|&&column| column != names);
+    understood.passed_over.extend(unused.map(|&column| format!("column {:?}", rows[0].cell(column))));
     let cell = |row: &Row, column: Option<usize>| column.map_or("", |column| unguard(row.cell(column))).to_string();
     Ok(rows[usize::from(has_header)..].iter().map(|row| (cell(row, Some(names)), cell(row, descriptions))).collect())
 }

@@ -375,7 +375,8 @@ pub const CLASS_NAMES: Names = Names {
     comparison: Comparison::Normalized,
     names: &["class", "classes", "classname", "label", "labels", "labelname", "name", "names", "species", "category"],
 };
-pub const DESCRIPTIONS: Names = Names { comparison: Comparison::Normalized, names: &["description", "descriptions"] };
+pub const DESCRIPTIONS: Names =
+    Names { comparison: Comparison::Normalized, names: &["description", "descriptions", "desc", "definition"] };
 /// In a table of boxes: a column of whole boxes, four of corners, or four of places and sizes.
 pub const BOXES: [&str; 2] = ["box", "bbox"];
 pub const BOX_CORNERS: [[&str; 4]; 3] =

@@ -153,6 +153,11 @@ impl<'a> Unmatched<Features<'a>> {
 }
 
 impl<'a> Unmatched<Views<'a>> {
+    /// The number of views.
+    pub fn count(&self) -> usize {
+        self.value.features().len()
+    }
+
     /// A row for each of the `kept` items.
     pub fn matched(self, items: &Items, kept: &[usize]) -> Result<Views<'a>> {
         self.value.select(&self.rows_of(items, kept, self.value.rows())?)

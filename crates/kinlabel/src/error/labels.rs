@@ -59,11 +59,10 @@ impl LabelError {
                 )
             }
             Self::NamesUnread => format!(
-                "no item has a label, and the class names are not read; give {}, or else embed the images with {} and \
-                 keep {}",
+                "no item has a label, and no backbone of these features reads the class names; give {}, or embed the \
+                 images with {}",
                 spell.option("labels"),
-                spell.option_with("backbone", "siglip2-base"),
-                spell.option_with("use-names", "auto")
+                spell.option_with("backbone", "siglip2-base")
             ),
             Self::UndeclaredClass { label, classes } => format!(
                 "the label {label:?} is not one of the classes, which are {}; correct it, or add it to them",

@@ -50,6 +50,12 @@ impl Error {
                  lower k to {depth}, or rank again with a depth of at least {k}"
             ),
             Self::Labels(error) => error.message(spell),
+            Self::WrongDimensions { expected, found } if expected.starts_with(found) => format!(
+                "the model reads {} features an item, but these have only {}; give the rest with {}",
+                expected.iter().join(" + "),
+                found.iter().join(" + "),
+                spell.option("view")
+            ),
             Self::WrongDimensions { expected, found } => format!(
                 "the model reads {} features an item, but these have {}; make them as the model's own were made",
                 expected.iter().join(" + "),

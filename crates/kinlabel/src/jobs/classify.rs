@@ -50,7 +50,7 @@ impl Job {
                 self.check_destination(out, &listing.items, input, labels, &settings)?;
             }
             let reads_names = || pipeline::may_read_names(&listing, input, &settings, &self.cache, run);
-            labelling::require_learnable(&given.supervision.labels, reads_names)?;
+            labelling::require_learnable(&given.supervision.labels, &settings, reads_names)?;
 
             // Embed, and learn.
             let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;

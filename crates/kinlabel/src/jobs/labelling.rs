@@ -7,12 +7,13 @@ use itertools::Itertools;
 use super::summary::{Group, Summary, Suspect};
 use crate::confidence::{self, Assessment};
 use crate::config::Settings;
-use crate::data::{ChosenBy, Collection, Labels, Prediction, Predictions, Status, Supervision};
+use crate::data::{Automatic, ChosenBy, Collection, Labels, Prediction, Predictions, Status, Supervision};
 use crate::dataset::Given;
+use crate::error::first_few;
 use crate::model::Model;
 use crate::pipeline::{Chain, Fit, Learner, Workspace};
 use crate::report::Highlights;
-use crate::{LabelError, Result, Run};
+use crate::{Error, LabelError, Remedy, Result, Run};
 
 /// Items of each unreached group that the summary names.
 const EXAMPLES: usize = 8;
@@ -33,11 +34,20 @@ pub struct Learnt<'s> {
 }
 
 /// Refuses labels from which nothing can be learnt. Two classes need no labels, if their names are read.
-pub fn require_learnable(labels: &Labels, reads_names: impl FnOnce() -> Result<bool>) -> Result<()> {
+pub fn require_learnable(
+    labels: &Labels,
+    settings: &Settings,
+    reads_names: impl FnOnce() -> Result<bool>,
+) -> Result<()> {
+    let has_none = labels.labelled().next().is_none();
     match labels.require_two_classes() {
         Err(too_few) if labels.classes().len() < 2 => Err(too_few),
         Err(_) if reads_names()? => Ok(()),
-        Err(_) if labels.labelled().next().is_none() => Err(LabelError::NamesUnread.into()),
+        Err(_) if has_none && settings.use_names == Automatic::Off => Err(Error::usage(
+            "no item has a label, and these settings leave out the class names",
+            Remedy::Set("use-names", "auto"),
+        )),
+        Err(_) if has_none => Err(LabelError::NamesUnread.into()),
         outcome => outcome,
     }
 }
@@ -58,17 +68,13 @@ pub fn label_items(workspace: &Workspace, given: &Given, settings: &Settings, ru
     let collection = &workspace.collection;
     let of_items = given.usable(collection, run);
     let chain = workspace.chain(settings, run);
-    require_learnable(&of_items.labels, || Ok(chain.reads_names()))?;
+    require_learnable(&of_items.labels, settings, || Ok(chain.reads_names()))?;
     let of_rows = collection.by_row(&of_items);
     let labelled_item = labelled_item_of_each_row(collection, &of_items.labels, &of_rows.labels);
     let chosen_by = labelled_item.iter().map(|&item| given.chosen_by(item?)).collect_vec();
 
     let Learnt { learner, fit, assessment } = learn(chain, &of_rows, &chosen_by)?;
-    if chain.reads_names() {
-        let verdict =
-            if fit.names.is_some() { "guide the predictions" } else { "do not fit the labels, and are not used" };
-        run.notice(format!("the class names {verdict}"));
-    }
+    report_use_of_names(chain, &fit, &of_rows);
 
     let _task = run.task("conclude", 0);
     let rows = &assessment.predictions;
@@ -102,6 +108,20 @@ pub fn label_items(workspace: &Workspace, given: &Given, settings: &Settings, ru
         Err(reason) => summary.no_estimate = Some(reason),
     }
     Ok(Labelling { predictions, summary, highlights, model })
+}
+
+fn report_use_of_names(chain: Chain, fit: &Fit, supervision: &Supervision) {
+    if fit.names.is_some() {
+        return chain.run.notice("the class names guide the predictions");
+    }
+    if chain.reads_names() {
+        chain.run.notice("the class names do not fit the labels, and are not used");
+    }
+    let labels = &supervision.labels;
+    let empty = labels.members().iter().positions(Vec::is_empty).map(|class| &labels.classes()[class]).collect_vec();
+    if supervision.prior.is_none() && !empty.is_empty() {
+        chain.run.notice(format!("these classes have no labels, so they are never predicted: {}", first_few(empty)));
+    }
 }
 
 /// For each labelled row, an item of it that has the row's label.

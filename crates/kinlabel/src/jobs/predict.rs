@@ -7,7 +7,7 @@ use super::job::Job;
 use super::summary::Summary;
 use crate::config::{Command, Context, OptionName, Settings};
 use crate::data::{Automatic, Cropping, Embedded, Prediction, Predictions};
-use crate::dataset::supplied::Supplies;
+use crate::dataset::supplied::{Supplies, Unmatched};
 use crate::dataset::{Input, Listing};
 use crate::error::require;
 use crate::formats::output::Outputs;
@@ -39,7 +39,10 @@ impl Job {
             let views = Supplies::read(input, &listing.items, run)?.views;
             let embedder = match &listing.stored {
                 Some(stored) => check_cropped_alike(model, stored).map(|()| None)?,
-                None => Some(self.embedder_like(model, &settings, &context, run)?),
+                None => {
+                    let given_views = views.iter().map(Unmatched::count).sum();
+                    Some(self.embedder_like(model, given_views, &settings, &context, run)?)
+                }
             };
             let collection = pipeline::make_collection(listing, views, embedder, &settings, run)?;
 
@@ -69,7 +72,7 @@ impl Job {
         self.perform(|run| match model {
             Some(model) => {
                 let context = Context { embeds: true, ..Context::of(Command::Predict) };
-                self.embedder_like(model, &self.settings_for(model, &context)?, &context, run)
+                self.embedder_like(model, 0, &self.settings_for(model, &context)?, &context, run)
             }
             None => {
                 let mut settings = self.config.settings_for(Command::Embed)?;
@@ -95,22 +98,35 @@ impl Job {
         Ok(settings)
     }
 
-    fn embedder_like(&self, model: &Model, settings: &Settings, context: &Context, run: &Run) -> Result<Embedder> {
+    /// What makes the model's views, but for the last few, which are `given_views`.
+    fn embedder_like(
+        &self,
+        model: &Model,
+        given_views: usize,
+        settings: &Settings,
+        context: &Context,
+        run: &Run,
+    ) -> Result<Embedder> {
         let finder = match model.cropping() {
             Some(found @ Cropping::Found { .. }) => Finder::of_settings(settings).like(found),
             Some(Cropping::Given) if !context.has_boxes && settings.subject.find == Automatic::Auto => {
                 let problem = "the model learnt from the boxes of a file, and would misjudge whole pictures";
                 return Err(Error::usage(problem, Remedy::Give(&["boxes"])));
             }
+            None if context.has_boxes && model.backbone().is_some() => {
+                return Err(Error::no_effect(&["boxes"], "the model learnt from whole pictures"));
+            }
             _ => Finder::default(),
         };
-        let embedder = Embedder::of_each(&self.backbones_like(model, &settings.embed)?, &self.cache, run)?;
+        let to_make = model.backbones().len().saturating_sub(given_views).max(1);
+        let embedder =
+            Embedder::of_each(&self.backbones_like(&model.backbones()[..to_make], &settings.embed)?, &self.cache, run)?;
         model.check_backbones(embedder.views().iter().map(|view| Some(&view.provenance)))?;
         Ok(embedder.with_finder(finder))
     }
 
-    /// Each of the model's backbones as it was run, but for the place or precision that is `chosen` for them.
-    fn backbones_like(&self, model: &Model, chosen: &EmbedParams) -> Result<Vec<EmbedParams>> {
+    /// Each of a model's backbones as it was run, but for the place or precision that is `chosen` for them.
+    fn backbones_like(&self, of_model: &[Option<Provenance>], chosen: &EmbedParams) -> Result<Vec<EmbedParams>> {
         // A saved settings file names every setting, so only a value that no preset has shows a choice.
         let overrides = &self.config.overrides;
         let is_preset =
@@ -119,7 +135,7 @@ impl Job {
         let precision_is_chosen = overrides.sets(OptionName::Precision, "embed.precision")
             || chosen.precision != EmbedParams::default().precision;
 
-        let own: Vec<&Provenance> = model.backbones().iter().map_while(Option::as_ref).collect();
+        let own: Vec<&Provenance> = of_model.iter().map_while(Option::as_ref).collect();
         let names =
             if backbone_is_chosen { chosen.backbones() } else { own.iter().map(|own| own.backbone.clone()).collect() };
         if names.is_empty() {

@@ -167,7 +167,7 @@ impl Review {
 
     fn predict(&self, given: &Given, labels: &Labels, run: &Run) -> Result<(Predictions, Summary, Highlights)> {
         let reads_names = self.workspace.chain(&self.settings, run).reads_names();
-        if labelling::require_learnable(labels, || Ok(reads_names)).is_err() {
+        if labelling::require_learnable(labels, &self.settings, || Ok(reads_names)).is_err() {
             let predictions = Predictions::given_only(&self.workspace.collection, labels);
             let mut summary = Summary::new(&predictions, self.items().passed_over);
             summary.no_estimate = Some("label items of two classes first".into());

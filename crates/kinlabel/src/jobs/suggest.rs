@@ -95,7 +95,7 @@ fn most_useful(
 
     // With too few labels to learn from, every row is in doubt.
     let mut confidence = vec![0.0; of_rows.labels.items()];
-    if labelling::require_learnable(&of_items.labels, || Ok(chain.reads_names())).is_ok() {
+    if labelling::require_learnable(&of_items.labels, &settings, || Ok(chain.reads_names())).is_ok() {
         let predictions = labelling::learn(chain, &of_rows, &[])?.assessment.predictions;
         confidence = predictions.iter().map(|row| if row.unfamiliar { 0.0 } else { row.confidence }).collect();
     }

@@ -1,7 +1,7 @@
 //! How well each class's name fits each row: their cosine, less the name's bias, averaged over the row's neighbours.
 //!
 //! Some names fit every picture of a collection better than others do. Nothing says how much of that is bias, and how
-//! much a common class. So two steps each take off a part, and a class that is rare or absent gains little.
+//! much a common class. So the bias is limited, the more tightly the more one name prevails.
 
 use std::sync::Arc;
 
@@ -20,11 +20,17 @@ const SMOOTHING_STEPS: usize = 10;
 const BALANCE: f32 = 0.6;
 /// The error shrinks by the factor [`BALANCE`] in each step.
 const BALANCING_STEPS: usize = 20;
+/// The largest bias, as a cosine, in a collection where all names fit equally often.
+const LARGEST_BIAS: f32 = 0.03;
 const TINY: f32 = 1e-12;
 
 /// L: a row for each row, and a column for each class. Cloning is cheap.
 #[derive(Clone)]
-pub struct NameScores(Arc<Array2<f32>>);
+pub struct NameScores {
+    scores: Arc<Array2<f32>>,
+    /// How much more each name would lose if its bias had no limit.
+    doubt: Array1<f32>,
+}
 
 /// The cosine of each picture to each class or phrase. `texts` has the features of their [`prompts`] in turn.
 pub fn cosines(pictures: &Features, texts: ArrayView2<f32>) -> Array2<f32> {
@@ -46,27 +52,47 @@ impl NameScores {
     /// `averaging` takes the mean of a row's neighbours.
     pub fn new(cosines: Array2<f32>, averaging: &Sparse) -> Self {
         let sample = random::sample(cosines.nrows(), SAMPLE);
-        let centred = &cosines - &bias_in_means(cosines.select(Axis(0), &sample));
-        let smoothed = sparse::diffuse(averaging, centred.view(), SMOOTHING, SMOOTHING_STEPS);
-        let bias = bias_in_shares(smoothed.select(Axis(0), &sample).view());
-        Self(Arc::new(smoothed - &bias))
+        let of_sample = cosines.select(Axis(0), &sample);
+        let limit = LARGEST_BIAS * at_own_temperature(of_sample.view()).evenness().powi(2);
+        let of_means = bias_in_means(of_sample);
+
+        let smoothed = sparse::diffuse(averaging, cosines.view(), SMOOTHING, SMOOTHING_STEPS);
+        let of_sample = smoothed.select(Axis(0), &sample);
+        let [limited, unlimited] = [limit, f32::INFINITY].map(|limit| bias(of_sample.view(), &of_means, limit));
+        Self { scores: Arc::new(smoothed - &limited), doubt: unlimited - limited }
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        Self(Arc::new(self.0.select(Axis(0), rows).as_standard_layout().into_owned()))
+        Self { scores: Arc::new(self.scores.select(Axis(0), rows).as_standard_layout().into_owned()), ..self.clone() }
     }
 
     /// `softmax(b L)` for one row.
     pub fn probabilities(&self, row: usize, inverse_temperature: f32) -> Vec<f32> {
-        let mut values = rows::row(&*self.0, row).to_vec();
+        let mut values = rows::row(&*self.scores, row).to_vec();
         tempered_softmax(&mut values, inverse_temperature);
         values
     }
 
+    /// How sure the names are of a row's class. A name that takes everything may be a common class or a bias, so this
+    /// is the geometric mean of the probabilities under both readings.
+    pub fn confidence(&self, row: usize, class: usize, inverse_temperature: f32) -> f32 {
+        let mut if_all_is_bias = (&self.scores.row(row) - &self.doubt).to_vec();
+        tempered_softmax(&mut if_all_is_bias, inverse_temperature);
+        (self.probabilities(row, inverse_temperature)[class] * if_all_is_bias[class]).sqrt()
+    }
+
     /// `softmax(b L)` for every row.
     pub fn prior(&self, inverse_temperature: f32) -> Prior {
-        Prior::of_probabilities(rows::mapped(self.0.view(), |values| tempered_softmax(values, inverse_temperature)))
+        prior_of(self.scores.view(), inverse_temperature)
     }
+}
+
+fn prior_of(scores: ArrayView2<f32>, inverse_temperature: f32) -> Prior {
+    Prior::of_probabilities(rows::mapped(scores, |values| tempered_softmax(values, inverse_temperature)))
+}
+
+fn at_own_temperature(scores: ArrayView2<f32>) -> Prior {
+    prior_of(scores, NameScores::OWN_INVERSE_TEMPERATURE)
 }
 
 fn tempered_softmax(values: &mut [f32], inverse_temperature: f32) {
@@ -87,18 +113,18 @@ fn bias_in_means(mut cosines: Array2<f32>) -> Array1<f32> {
     means * (between / (total + TINY))
 }
 
-/// The biases of unbalanced optimal transport (Chizat et al., 2018), by Sinkhorn's iteration. They take a part of the
-/// logarithm of each class's share off its log-odds.
-fn bias_in_shares(scores: ArrayView2<f32>) -> Array1<f32> {
-    let scale = NameScores::OWN_INVERSE_TEMPERATURE;
+/// Adds to the bias `of_means` that of unbalanced optimal transport (Chizat et al., 2018), by Sinkhorn's iteration.
+/// That takes a part of the logarithm of each class's share off its log-odds.
+fn bias(scores: ArrayView2<f32>, of_means: &Array1<f32>, limit: f32) -> Array1<f32> {
     let classes = scores.ncols() as f32;
-    let mut bias = Array1::zeros(scores.ncols());
+    let total = |of_shares: &Array1<f32>| (of_means + of_shares).clamp(-limit, limit);
+    let mut of_shares = Array1::zeros(scores.ncols());
     for _ in 0..BALANCING_STEPS {
-        let probabilities = rows::mapped((&scores - &bias).view(), |values| tempered_softmax(values, scale));
-        let excess = factor::mean_row(probabilities.view()).mapv(|share| (classes * share + TINY).ln() / scale);
-        bias = (bias + excess) * BALANCE;
+        let shares = at_own_temperature((&scores - &total(&of_shares)).view()).shares();
+        let excess = shares.mapv(|share| (classes * share + TINY).ln() / NameScores::OWN_INVERSE_TEMPERATURE);
+        of_shares = (of_shares + excess) * BALANCE;
     }
-    bias
+    total(&of_shares)
 }
 
 #[cfg(test)]
@@ -118,13 +144,22 @@ pub(super) mod tests {
     }
 
     fn best_classes(scores: &NameScores) -> Vec<usize> {
-        scores.0.rows().into_iter().map(|row| rows::argmax(row.as_slice().unwrap())).collect()
+        scores.scores.rows().into_iter().map(|row| rows::argmax(row.as_slice().unwrap())).collect()
     }
 
     #[test]
-    fn a_name_that_fits_everything_does_not_take_everything() {
+    fn a_name_that_fits_everything_a_little_better_does_not_take_everything() {
         let classes: Vec<usize> = (0..90).map(|row| row % 3).collect();
-        assert_eq!(best_classes(&scores(&classes, &[0.15, 0.1, 0.1], 0.01)), classes);
+        assert_eq!(best_classes(&scores(&classes, &[0.112, 0.1, 0.1], 0.01)), classes);
+    }
+
+    #[test]
+    fn a_class_that_fills_the_collection_keeps_it_but_is_less_sure() {
+        for rows in [1, 50] {
+            let scores = scores(&vec![2; rows], &[0.1; 5], 0.05);
+            assert_eq!(best_classes(&scores), vec![2; rows]);
+            assert!(scores.probabilities(0, 100.0)[2] > 0.9 && scores.confidence(0, 2, 100.0) < 0.7);
+        }
     }
 
     #[test]

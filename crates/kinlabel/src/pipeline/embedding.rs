@@ -78,7 +78,7 @@ pub fn embed_each(
     })?;
     if let ([], [first, ..]) = (&tally.embedded[..], &tally.skipped[..]) {
         let id = &items.ids[first.item];
-        return Err(invalid!("none of the {} images can be read; {id}: {}", chosen.len(), first.reason));
+        return Err(invalid!("none of the {} images can be used; {id}: {}", chosen.len(), first.reason));
     }
     Ok(Tally { subjects: found.map(|found| Subjects { cropping: found.cropping, boxes }), ..tally })
 }

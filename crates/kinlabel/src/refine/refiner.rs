@@ -19,6 +19,8 @@ const START_FLOOR: f32 = 1e-6;
 const ROUND_FLOOR: f32 = 1e-12;
 /// What one more label that spoke wholly for the refinement would add to the squared distance from the start.
 const PSEUDO_LABEL: f64 = 2.0;
+/// The refinement's weight is at most the prior's evenness to this power.
+const EVENNESS_POWER: i32 = 4;
 
 /// The classifier's probabilities, P0.
 pub struct Start {
@@ -59,7 +61,8 @@ impl Refiner {
     /// Improves a classifier's probabilities.
     ///
     /// One mean does not suit a class that is several clusters. A start that leaves one out can show that, and is
-    /// then mixed back into the result.
+    /// then mixed back into the result. So it is if the prior expects one class to prevail: the centred points then
+    /// differ mostly within that class, and the rounds would share it out among the others.
     pub fn refine(&self, start: Start, supervision: &Supervision, task: &Task) -> Result<Array2<f32>> {
         let Supervision { labels, prior } = supervision;
         let log_start = rows::mapped(start.probabilities.view(), |row| {
@@ -70,10 +73,14 @@ impl Refiner {
         let mut assigned = Array2::zeros(log_start.dim());
         let mut probabilities = start.probabilities;
         clamp_labels(&mut probabilities, labels);
+        let least_start_weight = prior.as_ref().map_or(0.0, |prior| 1.0 - prior.evenness().powi(EVENNESS_POWER));
         for round in 1..=self.params.rounds {
             self.assign(&self.head(&probabilities), &log_start, prior.as_ref(), &mut assigned);
-            let mixes_back = start.leaves_one_out && round == self.params.rounds;
-            let start_weight = if mixes_back { best_start_weight(&assigned, &log_start, labels) } else { 0.0 };
+            let start_weight = match (round == self.params.rounds, start.leaves_one_out) {
+                (false, _) => 0.0,
+                (true, false) => least_start_weight,
+                (true, true) => best_start_weight(&assigned, &log_start, labels).max(least_start_weight),
+            };
             clamp_labels(&mut assigned, labels);
             self.smooth(&assigned, &mut probabilities);
             mix_with_start(&mut probabilities, &log_start, start_weight);

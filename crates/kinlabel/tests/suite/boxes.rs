@@ -89,7 +89,7 @@ fn a_fault_in_the_boxes_is_named() {
     let folder = pictures();
     let classify = |name, content| job().classify(&input(folder.path(), name, content), &labels(), None);
     assert_refused(classify("b.csv", "id,label\na.bmp,x\n"), &["b.csv", "no boxes", "xmin"]);
-    assert_refused(classify("b.csv", "id,box\na.bmp,1;2;3\n"), &["line 2", "3 numbers"]);
+    assert_refused(classify("b.csv", "id,box\na.bmp,1;2;3\n"), &["line 2", "four numbers, not 3"]);
     assert_refused(classify("b.csv", "id,box\na.bmp,1;2;3;4\nb.bmp,1;2;x;4\n"), &["line 3", "\"x\" is not a number"]);
     assert_refused(classify("b.csv", "id,x1,y1,x2,y2\na.bmp,9,9,5,20\n"), &["line 2", "width -4"]);
     assert_refused(classify("b.json", r#"{"images": [{"file": "z.bmp", "detections": []}]}"#), &["none of the images"]);
@@ -112,6 +112,8 @@ fn a_model_of_boxes_is_not_given_whole_pictures_by_mistake() {
     let photos = folder.path().join("photos");
     assert_refused(job().predict(&model, &Input::path(&photos), None), &["boxes"]);
     job().option("subject", "off").predict(&model, &Input::path(&photos), None).unwrap();
+    let of_whole = job().classify(&Input::path(&photos), &labels(), None).unwrap().model;
+    assert_refused(job().predict(&of_whole, &boxed, None), &["boxes", "whole pictures"]);
     let features = folder.path().join("whole.npy");
     job().embed(&photos, None, &features).unwrap();
     assert_refused(Job::default().predict(&model, &Input::path(features), None), &["subjects", "whole pictures"]);

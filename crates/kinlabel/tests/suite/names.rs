@@ -149,7 +149,7 @@ fn a_list_of_classes_is_read_however_it_was_typed() {
     let utf16: Vec<u8> = "\u{feff}Red Fox\r\nein Bär, 熊\r\nhare".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let lists: [(&str, &[u8]); 7] = [
         ("a.txt", "Red Fox\nein Bär, 熊\nhare\n".as_bytes()),
-        ("b", "\u{feff}Classes\r\n Red Fox \r\n\r\nein Bär, 熊\r\nhare\r\nhare".as_bytes()),
+        ("b", "\u{feff}# of the forest\r\nClasses\r\n Red Fox \r\n\r\nein Bär, 熊\r\nhare\r\nhare".as_bytes()),
         ("c.txt", &utf16),
         ("d.csv", "Red Fox\n\"ein Bär, 熊\"\nhare\n".as_bytes()),
         ("e.csv", "label;Name;\n0;Red Fox;\n1;ein Bär, 熊;\n2;hare;\n".as_bytes()),
@@ -166,6 +166,8 @@ fn a_list_of_classes_is_read_however_it_was_typed() {
     }
 
     assert_refused(classify("empty.csv", b"\n"), &["empty.csv", "two or more"]);
+    assert_refused(classify("list.json", b"[\n\"fox\",\n\"hare\"\n]"), &["this format"]);
+    assert_refused(classify("case.txt", b"Fox\nhare\nfox\n"), &["\"fox\"", "another spelling"]);
     assert_refused(classify("one.txt", b"fox, hare\n"), &["one on each line"]);
     assert_refused(classify("wide.csv", b"fox,red\nhare,brown\n"), &["which column", "class,description"]);
     assert_refused(classify("twice.csv", b"class,description\na,x\na,y\nb,z\n"), &["\"a\" is declared twice"]);

@@ -114,7 +114,7 @@ impl Annotation<'_> {
         match self.bbox.as_deref().unwrap_or_default() {
             [] => Ok(None),
             &[x, y, width, height] => checked([x, y, width, height]).map(Some),
-            other => Err(invalid!("a bbox has {} numbers; give x, y, width and height", other.len())),
+            other => Err(invalid!("a bbox needs four numbers, not {}; give x, y, width and height", other.len())),
         }
     }
 }

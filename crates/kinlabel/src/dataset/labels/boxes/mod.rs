@@ -53,11 +53,13 @@ fn read_boxes(path: &Path, items: &Items, understood: &mut Understood) -> Result
 
     understood.items = best.iter().flatten().count();
     if !strays.is_empty() {
-        understood.passed_over.push(format!("{} matching no one image", counted(strays.iter().unique().count(), "id")));
+        understood.passed_over.push(format!("{} of other images", counted(strays.iter().unique().count(), "id")));
     }
-    if understood.items < items.len() {
-        let without = counted(items.len() - understood.items, "image");
-        understood.took("shown whole", format!("{without} without a box, of which the file does not name {unlisted}"));
+    for (count, reason) in [(items.len() - understood.items - unlisted, "without a box"), (unlisted, "not in the file")]
+    {
+        if count > 0 {
+            understood.took("shown whole", format!("{} {reason}", counted(count, "image")));
+        }
     }
     Ok(best.into_iter().map(|detection| Some(detection?.subject)).collect())
 }

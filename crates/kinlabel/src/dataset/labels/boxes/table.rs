@@ -128,7 +128,7 @@ impl Columns {
                 checked([left, top, right - left, bottom - top]).map(Some)
             }
             (_, &[x, y, width, height]) => checked([x, y, width, height]).map(Some),
-            _ => Err(invalid!("a box has {} numbers; write it as x;y;width;height", numbers.len())),
+            _ => Err(invalid!("a box needs four numbers, not {}; write it as x;y;width;height", numbers.len())),
         }
     }
 
