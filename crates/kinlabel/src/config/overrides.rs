@@ -90,7 +90,10 @@ impl Overrides {
     pub(super) fn single(&self) -> Result<Vec<&Override>> {
         self.check()?;
         if let Some(axis) = self.axes.iter().find(|axis| axis.len() > 1) {
-            let problem = format!("{} has {} values, but this command takes one", axis[0].name(), axis.len());
+            let mut problem = format!("{} has {} values, but this command takes one", axis[0].name(), axis.len());
+            if axis[0].option() == Some(OptionName::Backbone) {
+                problem += " (to use them together, join them with +)";
+            }
             return Err(Error::usage(problem, Remedy::RunInstead(&["evaluate"])));
         }
         Ok(self.axes.iter().flatten().collect())

@@ -11,6 +11,7 @@ use crate::error::{first_few, invalid, require};
 use crate::formats::csv::{self, unguard};
 use crate::formats::table::{Row, Table, is_workbook};
 use crate::formats::{bytes, extension};
+use crate::understood::counted;
 use crate::{Result, Run, Understood};
 
 /// In a text file with any other extension, a comma may be part of a name.
@@ -66,7 +67,15 @@ fn of_text(text: &str, is_table: bool, understood: &mut Understood) -> Result<Ve
 
 fn of_table(table: Table, understood: &mut Understood) -> Result<Vec<(String, String)>> {
     let rows = table.into_rows()?;
-    let rows = rows.iter().filter(|row| !row.is_blank()).collect_vec();
+    // A title may stand above the header of a wide table.
+    let is_heading = |cell: &str| is_heading_of_names(cell) || names::DESCRIPTIONS.contains(cell);
+    let is_header = |row: &Row| row.filled() > 1 && row.trimmed_cells().any(is_heading);
+    let has_title = rows.first().is_some_and(|first| !first.trimmed_cells().any(is_heading));
+    let title_rows = rows.iter().position(is_header).filter(|_| has_title).unwrap_or(0);
+    if title_rows > 0 {
+        understood.passed_over.push(format!("{} above the header", counted(title_rows, "row")));
+    }
+    let rows = rows[title_rows..].iter().filter(|row| !row.is_blank()).collect_vec();
     let width = rows.iter().map(|row| row.width()).max().unwrap_or(0);
     let used = (0..width).filter(|&column| rows.iter().any(|row| !row.cell(column).is_empty())).collect_vec();
     let headed = |is_it: &dyn Fn(&str) -> bool| used.iter().copied().find(|&column| is_it(rows[0].cell(column)));

@@ -12,6 +12,7 @@ use crate::confidence::{ClassEstimate, Estimate};
 use crate::data::{Predictions, Status};
 use crate::error::first_few;
 use crate::formats::bytes;
+use crate::understood::counted;
 use crate::{Result, Run, Understood};
 
 const VERSION: u32 = 1;
@@ -152,7 +153,7 @@ impl fmt::Display for Summary {
         let counts = [(given, "given"), (predicted, "predicted"), (unsure, "unsure"), (skipped, "skipped")];
         let counts =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).join(", ");
-        writeln!(out, "{items} items in {} classes: {counts}", self.classes.len())?;
+        writeln!(out, "{} in {} classes: {counts}", counted(items, "item"), self.classes.len())?;
         if let Some(estimate) = &self.estimate {
             write_estimate(estimate, out)?;
         }

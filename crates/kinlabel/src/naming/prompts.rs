@@ -1,5 +1,8 @@
 //! The texts that stand for a class or a phrase. The mean of their features is steadier than those of any one.
 
+use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
+
 use crate::data::Classes;
 
 /// The number of texts for each class or phrase.
@@ -7,7 +10,8 @@ pub const EACH: usize = 3;
 
 /// The bare phrase is among them, since it suits any language and any kind of picture.
 pub fn of_phrase(phrase: &str) -> [String; EACH] {
-    let phrase = phrase.trim().trim_end_matches('.');
+    let phrase = tidied(phrase);
+    let phrase = phrase.trim_end_matches('.');
     [phrase.into(), format!("this is a photo of {phrase}."), format!("a photo of a {phrase}.")]
 }
 
@@ -17,7 +21,7 @@ pub fn of_classes(classes: &Classes) -> Vec<String> {
         let name = in_words(name);
         let Some(description) = classes.description(class) else { return of_phrase(&name) };
         let [bare, sentence, _] = of_phrase(description);
-        [bare, sentence, format!("{name}, {description}")]
+        [bare, sentence, tidied(&format!("{name}, {description}"))]
     };
     classes.names().iter().enumerate().flat_map(of_class).collect()
 }
@@ -34,7 +38,12 @@ fn in_words(name: &str) -> String {
         }
         words.push(if letter == '_' { ' ' } else { letter });
     }
-    words.split_whitespace().collect::<Vec<_>>().join(" ")
+    words
+}
+
+/// A tokenizer tells apart what a reader cannot: the kinds of space, and the two ways to write an accent.
+fn tidied(text: &str) -> String {
+    text.split_whitespace().join(" ").nfc().collect()
 }
 
 #[cfg(test)]
@@ -51,11 +60,12 @@ mod tests {
             ("737-800", "737-800"),
             ("1.5 litres", "1.5 litres"),
             ("3D printer", "3D printer"),
+            ("e\u{301}rable\u{a0}rouge", "\u{e9}rable rouge"),
             ("t-shirt", "t-shirt"),
             ("狐狸", "狐狸"),
         ];
         for (name, words) in cases {
-            assert_eq!(in_words(name), words);
+            assert_eq!(tidied(&in_words(name)), words);
         }
     }
 

@@ -154,7 +154,7 @@ fn a_list_of_classes_is_read_however_it_was_typed() {
         ("d.csv", "Red Fox\n\"ein Bär, 熊\"\nhare\n".as_bytes()),
         ("e.csv", "label;Name;\n0;Red Fox;\n1;ein Bär, 熊;\n2;hare;\n".as_bytes()),
         ("f.tsv", "id\tlabel\na\tRed Fox\nb\tein Bär, 熊\nc\tRed Fox\nd\thare\ne\t\n".as_bytes()),
-        ("g.csv", "class,description\nRed Fox,\n\"ein Bär, 熊\",\nhare\n".as_bytes()),
+        ("g.csv", "Animals of the forest\n\nclass,description\nRed Fox,\n\"ein Bär, 熊\",\nhare\n".as_bytes()),
     ];
     for (name, content) in lists {
         assert!(classify(name, content).unwrap() == by_name, "{name}");

@@ -30,10 +30,10 @@ impl Detection {
 
 /// Refuses an x, y, width and height that make no box.
 pub fn checked(numbers: [f32; 4]) -> Result<[f32; 4]> {
-    let [_, _, width, height] = numbers;
+    let [x, y, width, height] = numbers;
     require!(
         numbers.iter().all(|number| number.is_finite()) && width >= 0.0 && height >= 0.0,
-        "a box has the width {width} and the height {height}; correct or remove it"
+        "there can be no box at {x}, {y} with the width {width} and the height {height}; correct or remove it"
     );
     Ok(numbers)
 }

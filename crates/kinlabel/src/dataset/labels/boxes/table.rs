@@ -122,13 +122,13 @@ impl Columns {
         if cells.iter().all(|cell| is_missing(cell)) {
             return Ok(None);
         }
-        let numbers: Vec<f32> = cells.into_iter().map(number).try_collect()?;
+        let numbers: Vec<f32> = cells.into_iter().filter(|cell| !is_missing(cell)).map(number).try_collect()?;
         match (self, &numbers[..]) {
             (Self::Corners(_), &[left, top, right, bottom]) => {
                 checked([left, top, right - left, bottom - top]).map(Some)
             }
             (_, &[x, y, width, height]) => checked([x, y, width, height]).map(Some),
-            _ => Err(invalid!("a box needs four numbers, not {}; write it as x;y;width;height", numbers.len())),
+            _ => Err(invalid!("a box needs four numbers, not {}; complete it, or leave it empty", numbers.len())),
         }
     }
 
