@@ -8,7 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let job = Job { cache: Cache::new(cache), ..Job::default() };
     let mut table = csv::Writer::from_writer(std::io::stdout().lock());
     for case in job.confidence_features(&Input::path(features), &LabelSource::file(labels))? {
-        table.serialize((case.item, case.class, case.features))?;
+        table.serialize(case)?;
     }
     Ok(table.flush()?)
 }

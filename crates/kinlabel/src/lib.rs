@@ -46,16 +46,17 @@ mod umap;
 mod understood;
 
 pub use cache::{Cache, CacheUsage};
-pub use confidence::{ClassEstimate, Estimate};
+pub use confidence::{ClassEstimate, Estimate, NewSite, TableAccuracy};
 pub use config::{Base, Command, Config, OptionName, Override, Overrides, Patch, Preset, Settings, SettingsFile};
 pub use data::{
-    ChosenBy, Classes, Column, Features, Graph, Prediction, Predictions, Prior, RankedLists, Shard, Status, limits,
+    ChosenBy, ClassCount, Classes, Column, Features, Graph, Prediction, Predictions, Prior, RankedLists, Shard, Status,
+    limits,
 };
 pub use dataset::folder::is_image;
 pub use dataset::label_export::ExportFormat;
 pub use dataset::labels::{LabelRows, LabelSource};
 pub use dataset::lists::ListsFormat;
-pub use dataset::{Fuse, Input, ItemsFrom, Supplied};
+pub use dataset::{Fuse, Grouping, Input, ItemsFrom, Supplied};
 pub use error::{
     Conflict, Error, ErrorKind, LabelError, MemoryLimit, Mention, Mismatches, OptionError, Remedy, Result, Spelling,
 };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::{Destination, Model, Result};
 
-use crate::flags::{ClassFlags, DetailFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
+use crate::flags::{ClassFlags, DetailFlags, GroupFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 
 #[derive(Args)]
 pub struct Classify {
@@ -13,6 +13,8 @@ pub struct Classify {
     items: ItemFlags,
     #[command(flatten)]
     details: DetailFlags,
+    #[command(flatten)]
+    groups: GroupFlags,
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
@@ -31,7 +33,7 @@ pub struct Classify {
 impl Classify {
     pub fn run(self) -> Result<String> {
         let out = Destination { report: !self.no_report, ..self.results.into() };
-        let input = self.supplies.add_to(self.details.add_to(self.items));
+        let input = self.groups.add_to(self.supplies.add_to(self.details.add_to(self.items)))?;
         let summary = self.job.job()?.classify(&input, &self.classes.add_to(self.labels), Some(&out))?.summary;
         let page = if out.report { "; open report.html there to look at them" } else { "" };
         Ok(format!("{summary}Results are in {}{page}\n", out.folder.display()))
@@ -47,6 +49,8 @@ pub struct Predict {
     #[command(flatten)]
     details: DetailFlags,
     #[command(flatten)]
+    groups: GroupFlags,
+    #[command(flatten)]
     results: ResultFlags,
     #[command(flatten)]
     job: JobFlags<Self>,
@@ -56,7 +60,7 @@ impl Predict {
     pub fn run(self) -> Result<String> {
         let out = self.results.into();
         let model = Model::load(&self.model)?;
-        let input = self.details.add_to(self.items);
+        let input = self.groups.add_to(self.details.add_to(self.items))?;
         let (_, summary) = self.job.job()?.predict(&model, &input, Some(&out))?;
         Ok(format!("{summary}Results are in {}\n", out.folder.display()))
     }

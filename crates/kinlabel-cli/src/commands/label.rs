@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kinlabel::Result;
 
-use crate::flags::{ClassFlags, DetailFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
+use crate::flags::{ClassFlags, DetailFlags, GroupFlags, ItemFlags, JobFlags, LabelFlags, ResultFlags, SupplyFlags};
 use crate::server;
 
 #[derive(Args)]
@@ -14,14 +14,19 @@ pub struct Suggest {
     items: ItemFlags,
     #[command(flatten)]
     details: DetailFlags,
-    /// How many items to list
-    #[arg(long, short = 'n', value_name = "N")]
-    count: usize,
+    #[command(flatten)]
+    groups: GroupFlags,
+    /// How many items to list [default with --check: all that the target needs]
+    #[arg(long, short = 'n', value_name = "N", required_unless_present = "check")]
+    count: Option<usize>,
     /// The list, as .csv or .tsv; filled in, it is a labels file
     #[arg(long, short, value_name = "FILE")]
     out: PathBuf,
-    /// Draw a random sample, whose labels give a fair accuracy estimate
+    /// List the items whose checking brings the table to its target soonest
     #[arg(long)]
+    check: bool,
+    /// List only random items, whose labels narrow the intervals
+    #[arg(long, conflicts_with = "check")]
     random: bool,
     #[command(flatten)]
     labels: LabelFlags,
@@ -35,14 +40,16 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn run(self) -> Result<String> {
-        let input = self.supplies.add_to(self.details.add_to(self.items));
-        let items = self.job.job()?.suggest(
-            &input,
-            &self.classes.add_to(self.labels),
-            self.count,
-            self.random,
-            Some(&self.out),
-        )?;
+        let input = self.groups.add_to(self.supplies.add_to(self.details.add_to(self.items)))?;
+        let labels = self.classes.add_to(self.labels);
+        let job = self.job.job()?;
+        let items = match self.count.filter(|_| !self.check) {
+            Some(count) => job.suggest(&input, &labels, count, self.random, Some(&self.out))?,
+            None => job.suggest_checks(&input, &labels, self.count, Some(&self.out))?,
+        };
+        if items.is_empty() && self.count.is_none() {
+            return Ok(format!("The table meets its target, so {} lists no items\n", self.out.display()));
+        }
         Ok(format!(
             "Wrote {} items to {}; fill in its label column and pass it as --labels\n",
             items.len(),
@@ -58,6 +65,8 @@ pub struct Review {
     items: ItemFlags,
     #[command(flatten)]
     details: DetailFlags,
+    #[command(flatten)]
+    groups: GroupFlags,
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]
     port: Option<u16>,
@@ -76,7 +85,7 @@ pub struct Review {
 impl Review {
     pub fn run(self) -> Result<String> {
         let listener = server::listen(self.port.unwrap_or(0))?;
-        let input = self.supplies.add_to(self.details.add_to(self.items));
+        let input = self.groups.add_to(self.supplies.add_to(self.details.add_to(self.items)))?;
         let review = self.job.job()?.review(input, &self.classes.add_to(self.labels), self.results.into())?;
         server::serve(listener, review)?;
         Ok(String::new())

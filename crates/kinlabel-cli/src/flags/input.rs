@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use kinlabel::{Fuse, Input, ItemsFrom, Supplied};
+use kinlabel::{Fuse, Grouping, Input, ItemsFrom, Result, Supplied};
 
 #[derive(Args)]
 pub struct ItemFlags {
@@ -49,6 +49,22 @@ impl DetailFlags {
             boxes: self.boxes.boxes.clone(),
             ..items.into()
         }
+    }
+}
+
+#[derive(Args)]
+pub struct GroupFlags {
+    /// Items that agree in this column of --items or of the labels are of one site, patient or batch
+    #[arg(long, value_name = "COLUMN")]
+    group_column: Option<String>,
+    /// Items in the same folder are of one site, patient or batch
+    #[arg(long, conflicts_with = "group_column")]
+    group_by_folder: bool,
+}
+
+impl GroupFlags {
+    pub fn add_to(self, input: Input<'static>) -> Result<Input<'static>> {
+        Ok(Input { groups: Grouping::of_options(self.group_column, self.group_by_folder)?, ..input })
     }
 }
 

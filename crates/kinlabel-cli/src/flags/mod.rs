@@ -8,7 +8,7 @@ mod options;
 mod results;
 
 pub use self::choice::choice;
-pub use self::input::{BoxFlags, DetailFlags, ItemFlags, SupplyFlags};
+pub use self::input::{BoxFlags, DetailFlags, GroupFlags, ItemFlags, SupplyFlags};
 pub use self::job::{CacheFlags, JobFlags};
 pub use self::labels::{ClassFlags, LabelFlags};
 pub use self::options::Runs;

@@ -46,7 +46,7 @@ impl Stage {
             Self::Graph => 1,
             Self::Convolution => 1,
             Self::Names => 2,
-            Self::Fit => 3,
+            Self::Fit => 4,
             Self::Trial => 1,
             Self::Figure => 1,
         }

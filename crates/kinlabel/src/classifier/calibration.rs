@@ -29,9 +29,12 @@ impl<const FEATURES: usize> Calibration<FEATURES> {
         self.probability(features).clamp(LEAST_SURE, SUREST)
     }
 
+    pub fn log_odds(&self, features: &[f32; FEATURES]) -> f32 {
+        self.0.iter().zip(features).map(|(weight, feature)| weight * feature).sum()
+    }
+
     fn probability(&self, features: &[f32; FEATURES]) -> f32 {
-        let log_odds: f32 = self.0.iter().zip(features).map(|(weight, feature)| weight * feature).sum();
-        1.0 / (1.0 + (-log_odds).exp())
+        1.0 / (1.0 + (-self.log_odds(features)).exp())
     }
 
     /// The likeliest weights after the observations, under a normal prior of this `precision` around the present ones.

@@ -1,29 +1,28 @@
 //! Cross-validates the user's own labels through the whole method, refinement included.
 
 use itertools::Itertools;
-use kinlabel_kernels::{random, rows};
+use kinlabel_kernels::random;
+use ndarray::Array1;
 use rayon::prelude::*;
 
-use super::features::CalibrationFeatures;
+use super::features::{FittedClasses, RowFeatures};
 use super::leakage;
 use crate::config::{Settings, Switch};
-use crate::data::{Labels, Sparse, Supervision, folds};
+use crate::data::{Labels, Sites, Sparse, Supervision, calibrate_row, folds};
 use crate::pipeline::Learner;
 use crate::{Result, Run};
 
 const FOLDS: usize = 5;
 /// A fold refines on the labelled rows, their neighbours and this many others.
 const OTHER_ROWS: usize = 10_000;
-/// Added to each probability in a ratio, so that the ratio exists.
-const PROBABILITY_FLOOR: f32 = 1e-12;
 
 /// What was made of a labelled row while its fold was hidden.
 pub struct HeldOut {
     pub row: usize,
     pub label: usize,
-    pub features: CalibrationFeatures,
-    /// The probability of the label, given that the predicted class is wrong.
-    pub label_if_wrong: f32,
+    pub features: RowFeatures,
+    /// The fit's own, for each class.
+    pub probabilities: Array1<f32>,
     /// Near-copies have the same number.
     pub copy_group: usize,
 }
@@ -32,6 +31,13 @@ impl HeldOut {
     pub fn is_right(&self) -> bool {
         self.features.class == self.label
     }
+
+    /// The probability of each class, if the predicted one has this `confidence`.
+    pub fn calibrated(&self, confidence: f32) -> Array1<f32> {
+        let mut calibrated = Array1::zeros(self.probabilities.len());
+        calibrate_row(self.probabilities.view(), self.features.class, confidence, calibrated.view_mut());
+        calibrated
+    }
 }
 
 pub struct CrossValidation {
@@ -39,6 +45,8 @@ pub struct CrossValidation {
     pub tests: Vec<HeldOut>,
     /// Whether the labels are more like each other than like the rest, which gives tests on them an optimistic bias.
     pub optimistic: bool,
+    /// Whether each fold held all the labels of some sites.
+    pub hides_sites: bool,
 }
 
 /// Hides each fold of the labels in turn, and predicts it from the others. It gives nothing if the settings ask for no
@@ -52,11 +60,38 @@ pub fn cross_validate(
     if settings.estimate == Switch::Off || supervision.labels.require_two_classes().is_err() {
         return Ok(None);
     }
+    let labels = &supervision.labels;
+    let groups = leakage::groups(&learner.refiner().points, labels, &settings.search, &run.part())?;
+    let fold_of = testable_folds(labels, |row| groups.sharing_a_fold[row], settings.seed);
+    let tests = test_folds(learner, supervision, &fold_of, |row| groups.near_copies[row], settings, run)?;
+    Ok(Some(CrossValidation { tests, optimistic: groups.labels_are_clustered(), hides_sites: false }))
+}
+
+/// The same with the labels of a site all in one fold. Labels of no known site always train.
+pub fn cross_validate_sites(
+    learner: &Learner,
+    supervision: &Supervision,
+    sites: &Sites,
+    settings: &Settings,
+    run: &Run,
+) -> Result<CrossValidation> {
+    let at_known_sites = supervision.labels.keeping(|row| sites.of(row).is_some());
+    let fold_of = testable_folds(&at_known_sites, |row| sites.of(row), settings.seed);
+    let tests = test_folds(learner, supervision, &fold_of, |row| row, settings, run)?;
+    Ok(CrossValidation { tests, optimistic: false, hides_sites: true })
+}
+
+fn test_folds(
+    learner: &Learner,
+    supervision: &Supervision,
+    fold_of: &[Option<usize>],
+    copy_group: impl Fn(usize) -> usize + Sync,
+    settings: &Settings,
+    run: &Run,
+) -> Result<Vec<HeldOut>> {
     let task = run.task("estimate", FOLDS);
     let run = &run.part();
     let labels = &supervision.labels;
-    let groups = leakage::groups(&learner.refiner().points, labels, &settings.search, run)?;
-    let fold_of = testable_folds(labels, &groups.sharing_a_fold, settings.seed);
     let subset = rows_to_refine(labels, &learner.refiner().averaging);
     let learner = if subset.len() < labels.items() { learner.on_subset(&subset)? } else { learner.clone() };
 
@@ -66,16 +101,16 @@ pub fn cross_validate(
             return Ok(Vec::new());
         }
         let fit = learner.fit(&supervision.keeping(|row| fold_of[row] != Some(fold)), settings.seed, run)?;
-        let features = CalibrationFeatures::of_rows(&fit, &learner.refiner().averaging);
+        let features = FittedClasses::new(&learner, &fit).features(&hidden)?;
         task.advance(1)?;
         // A fit numbers the rows by their place in the subset.
-        let held_out = |place: usize| {
+        let held_out = |(place, features): (usize, RowFeatures)| {
             let row = subset[place];
             let label = labels.class(row).expect("only labelled rows have a fold");
-            let label_if_wrong = among_the_others(rows::row(&fit.probabilities, place), label, features[place].class);
-            HeldOut { row, label, features: features[place], label_if_wrong, copy_group: groups.near_copies[row] }
+            let probabilities = fit.probabilities.row(place).to_owned();
+            HeldOut { row, label, features, probabilities, copy_group: copy_group(row) }
         };
-        Ok(hidden.into_iter().map(held_out).collect())
+        Ok(hidden.into_iter().zip(features).map(held_out).collect())
     };
     let mut tests = Vec::new();
     let at_once = Learner::fits_at_once(FOLDS, subset.len(), labels.classes().len());
@@ -84,12 +119,12 @@ pub fn cross_validate(
         tests.extend(tested.into_iter().flatten());
     }
     tests.sort_by_key(|test| test.row);
-    Ok(Some(CrossValidation { tests, optimistic: groups.labels_are_clustered() }))
+    Ok(tests)
 }
 
 /// Each labelled row's fold. A class that lies all in one fold cannot be tested, so its rows get none and always train.
-fn testable_folds(labels: &Labels, group_of: &[usize], seed: u64) -> Vec<Option<usize>> {
-    let mut fold_of = folds::grouped(labels, |row| group_of[row], FOLDS, seed);
+fn testable_folds<G: Ord>(labels: &Labels, group_of: impl Fn(usize) -> G, seed: u64) -> Vec<Option<usize>> {
+    let mut fold_of = folds::grouped(labels, group_of, FOLDS, seed);
     for members in labels.members() {
         if members.iter().map(|&row| fold_of[row]).all_equal() {
             for row in members {
@@ -109,11 +144,4 @@ fn rows_to_refine(labels: &Labels, graph: &Sparse) -> Vec<usize> {
     rows.sort_unstable();
     rows.dedup();
     rows
-}
-
-/// The probability of `class` among the classes other than the `excluded` one.
-fn among_the_others(probabilities: &[f32], class: usize, excluded: usize) -> f32 {
-    let floored = |class: usize| probabilities[class] + PROBABILITY_FLOOR;
-    let others: f32 = (0..probabilities.len()).filter(|&other| other != excluded).map(floored).sum();
-    floored(class) / others
 }

@@ -44,6 +44,7 @@ pub enum OptionName {
     Refine,
     Estimate,
     MinConfidence,
+    Target,
     Seed,
 }
 
@@ -71,6 +72,7 @@ impl OptionName {
             Self::Refine => "Whether the unlabelled items then improve the predictions",
             Self::Estimate => "Whether the labels are cross-validated, which trains five more times",
             Self::MinConfidence => "Below this confidence a prediction is unsure",
+            Self::Target => "The accuracy that is wanted of the whole table, in percent: 95 by default",
             Self::Seed => "The seed of every random choice",
         }
     }
@@ -93,7 +95,7 @@ impl OptionName {
 
     /// Whether `evaluate` takes a list of values for it.
     pub fn in_grid(self) -> bool {
-        !matches!(self, Self::Estimate | Self::MinConfidence | Self::Seed)
+        !matches!(self, Self::Estimate | Self::MinConfidence | Self::Target | Self::Seed)
     }
 
     /// Whether `command` takes it.
@@ -101,6 +103,7 @@ impl OptionName {
         let single_stages: &[Command] = match self {
             Self::Estimate => return command == Command::Classify,
             Self::MinConfidence => return matches!(command, Command::Classify | Command::Review | Command::Predict),
+            Self::Target => return Self::MinConfidence.belongs_to(command) || command == Command::Suggest,
             Self::Backbone | Self::Precision | Self::Subject => return command.reads_images(),
             Self::Dimensions | Self::Seed => &[Command::Project],
             Self::Metric => &[Command::Project, Command::Rank],

@@ -36,6 +36,7 @@ pub enum Override {
     Refine(Switch),
     Estimate(Switch),
     MinConfidence(f64),
+    Target(f64),
     Seed(u64),
     /// Any setting, by its path.
     Setting(Patch),
@@ -63,6 +64,7 @@ impl OptionName {
             Self::Refine => Override::Refine(parse_choice(name, text)?),
             Self::Estimate => Override::Estimate(parse_choice(name, text)?),
             Self::MinConfidence => Override::MinConfidence(OptionError::parse(name, text, "a number")?),
+            Self::Target => Override::Target(OptionError::parse(name, text.trim_end_matches(['%', ' ']), "a number")?),
             Self::Seed => Override::Seed(parse_whole(name, text)?),
         })
     }
@@ -89,6 +91,7 @@ impl OptionName {
             Self::Refine => settings.refine.to_string(),
             Self::Estimate => settings.estimate.to_string(),
             Self::MinConfidence => settings.min_confidence.to_string(),
+            Self::Target => settings.target.to_string(),
             Self::Seed => settings.seed.to_string(),
         }
     }
@@ -126,6 +129,7 @@ impl Override {
             Self::Refine(_) => OptionName::Refine,
             Self::Estimate(_) => OptionName::Estimate,
             Self::MinConfidence(_) => OptionName::MinConfidence,
+            Self::Target(_) => OptionName::Target,
             Self::Seed(_) => OptionName::Seed,
             Self::Setting(_) => return None,
         })
@@ -173,6 +177,7 @@ impl Override {
             Self::Refine(refine) => settings.refine = refine,
             Self::Estimate(estimate) => settings.estimate = estimate,
             Self::MinConfidence(least) => settings.min_confidence = least,
+            Self::Target(percent) => settings.target = percent,
             Self::Seed(seed) => settings.seed = seed,
             Self::Setting(patch) => *settings = patch.apply(settings)?,
         }

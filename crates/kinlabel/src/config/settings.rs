@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::classifier::{BaselineParams, Classifier, NetworkParams, RidgeParams};
 use crate::data::{Automatic, Metric, choices};
-use crate::error::{check_range, invalid};
+use crate::error::{check_range, invalid, require};
 use crate::graph::{GraphKind, GraphParams};
 use crate::neighbors::SearchParams;
 use crate::preprocess::SpaceParams;
@@ -87,6 +87,8 @@ pub struct Settings {
     pub estimate: Switch,
     /// Below this confidence a prediction is `unsure`.
     pub min_confidence: f64,
+    /// The accuracy that is wanted of the whole table, in percent.
+    pub target: f64,
     /// The backbones.
     pub embed: EmbedParams,
     /// The search for the subjects of fixed cameras.
@@ -128,6 +130,7 @@ impl Default for Settings {
             refine: Switch::On,
             estimate: Switch::On,
             min_confidence: 0.5,
+            target: 95.0,
             embed: EmbedParams::default(),
             subject: SubjectParams::default(),
             space: SpaceParams::default(),
@@ -184,6 +187,12 @@ impl Settings {
         self.to_table()?;
         check_range("version", self.version, Self::VERSION..=Self::VERSION)?;
         check_range("min-confidence", self.min_confidence, 0.0..=1.0)?;
+        // 0.95 is meant as 95, and no table is wanted that is right less often than that.
+        require!(
+            self.target > 1.0 && self.target <= 100.0,
+            "the target is {}; give it in percent, above 1 and up to 100, such as 95",
+            self.target
+        );
         let reads_projection = self.classifier.is_network() && self.node_features == NodeFeatures::Projection;
         if reads_projection && self.projection == Projection::None {
             let problem = "the node features are the projection, but there is none";

@@ -83,9 +83,7 @@ impl<'a> Collection<'a> {
     pub fn columns(&self) -> Vec<Column> {
         let mut columns = self.items.columns.clone();
         let Some(subjects) = &self.subjects else { return columns };
-        for own in columns.iter_mut().filter(|column| column.name.eq_ignore_ascii_case(BOX_COLUMN)) {
-            own.name.insert_str(0, Column::PREFIX);
-        }
+        Column::make_way_for(BOX_COLUMN, &mut columns);
         let cells = (0..self.items.len()).map(|item| subjects.boxes.get(&item).map(ToString::to_string)).collect();
         columns.insert(0, Column { name: BOX_COLUMN.into(), cells });
         columns

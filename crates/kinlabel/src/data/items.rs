@@ -26,6 +26,13 @@ pub struct Column {
 impl Column {
     /// What a heading gains if the predictions have a column of that name.
     pub(crate) const PREFIX: &str = "item_";
+
+    /// Renames any of the `columns` that has the `name` of one of ours.
+    pub(crate) fn make_way_for(name: &str, columns: &mut [Self]) {
+        for column in columns.iter_mut().filter(|column| column.name.eq_ignore_ascii_case(name)) {
+            column.name.insert_str(0, Self::PREFIX);
+        }
+    }
 }
 
 /// An item that has no features.

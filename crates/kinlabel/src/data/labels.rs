@@ -11,7 +11,7 @@ use crate::error::LabelError;
 choices! {
     /// How an item came to be labelled, as the `chosen_by` column of a labels file records it.
     ChosenBy {
-        /// Drawn by `suggest --random`.
+        /// Drawn at random by `suggest`, or by the queue of `review`.
         Random,
         /// Picked by `suggest`, or by the queue of `review`.
         Suggest,

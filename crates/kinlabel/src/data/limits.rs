@@ -14,5 +14,7 @@ pub const TABLE_BYTES: u64 = 2 << 30;
 pub const MATRIX_ITEMS: usize = 20_000;
 /// Bytes in a text file of features, ranked lists or edges.
 pub const FEATURE_TABLE_BYTES: u64 = 8 << 30;
+/// Classes times groups, which are the lines of `counts.csv`.
+pub const COUNTS: usize = 1_000_000;
 /// Settings in one grid.
 pub const GRID: usize = 10_000;

@@ -14,7 +14,7 @@ const LEAST_LEAD_OVER_EVEN: f32 = 1.001;
 /// No other class gets more than this fraction of the label's probability.
 const CLOSEST_RIVAL: f32 = 0.9995;
 /// Added to each of the classifier's probabilities, so that those of the other classes never sum to 0.
-const PROBABILITY_FLOOR: f32 = 1e-20;
+const PROBABILITY_FLOOR: f32 = 1e-9;
 
 choices! {
     /// Where an item's label came from.
@@ -94,7 +94,8 @@ pub struct Predictions {
     pub classes: Vec<String>,
     /// One for each id.
     pub items: Vec<Prediction>,
-    /// The further columns: `box` if the pictures were cropped to their subjects, and then those of the items.
+    /// The further columns: `box` if the pictures were cropped to their subjects, those of the items, and
+    /// `unlabelled_group` if there are groups that no label reaches.
     pub columns: Vec<Column>,
     /// The classifier's own probabilities, and each item's row there.
     pub(crate) raw: Array2<f32>,
@@ -141,6 +142,12 @@ impl Predictions {
         })
     }
 
+    /// Adds a last column. One of the items' own that has its name is renamed.
+    pub(crate) fn add_column(&mut self, column: Column) {
+        Column::make_way_for(&column.name, &mut self.columns);
+        self.columns.push(column);
+    }
+
     /// An item's class name, unless it was skipped.
     pub fn label(&self, item: usize) -> Option<&str> {
         self.items[item].label.map(|class| self.classes[class].as_str())
@@ -171,10 +178,12 @@ impl Predictions {
     }
 }
 
-fn calibrate_row(raw: ArrayView1<f32>, label: usize, confidence: f32, mut out: ArrayViewMut1<f32>) {
+/// Writes the probabilities of a row whose `label` has this `confidence`.
+pub(crate) fn calibrate_row(raw: ArrayView1<f32>, label: usize, confidence: f32, mut out: ArrayViewMut1<f32>) {
     let of_label = confidence.max(LEAST_LEAD_OVER_EVEN / out.len() as f32);
     let rest = 1.0 - of_label;
-    out.zip_mut_with(&raw, |out, raw| *out = raw + PROBABILITY_FLOOR);
+    // The classifier is far too sure which other class it would be, and the root makes up for that.
+    out.zip_mut_with(&raw, |out, raw| *out = (raw + PROBABILITY_FLOOR).sqrt());
     out[label] = 0.0;
     out *= rest / out.sum();
 

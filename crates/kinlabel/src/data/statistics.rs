@@ -1,5 +1,7 @@
 //! Summaries of a list of numbers.
 
+use ndarray::ArrayView1;
+
 /// The mean of the `values`; 0 if there are none.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
@@ -16,4 +18,13 @@ pub fn quantile(mut values: Vec<f32>, fraction: f32) -> f32 {
 
 pub fn median(values: Vec<f32>) -> f32 {
     quantile(values, 0.5)
+}
+
+/// From 0 if all `shares` are equal to 1 if one has everything: Simpson's index, less that of an even split.
+pub fn concentration(shares: ArrayView1<f32>) -> f32 {
+    if shares.len() < 2 {
+        return 0.0;
+    }
+    let even = 1.0 / shares.len() as f32;
+    ((shares.pow2().sum() - even) / (1.0 - even)).clamp(0.0, 1.0)
 }

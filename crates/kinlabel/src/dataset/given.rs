@@ -1,8 +1,10 @@
 //! What the user says of the items' classes: labels, declared classes and a prior.
 
+use super::input::Input;
 use super::labels::{Annotations, LabelSource};
 use super::names::CHOSEN_BY;
-use crate::data::{ChosenBy, Collection, Items, Labels, Prior, Supervision};
+use super::sites;
+use crate::data::{ChosenBy, Collection, Items, Labels, Prior, Sites, Supervision};
 use crate::error::require;
 use crate::{Error, Remedy, Result, Run};
 
@@ -11,6 +13,7 @@ pub struct Given {
     pub supervision: Supervision,
     /// For each item, its cell in the further column of the labels that was asked for.
     pub column: Vec<Option<String>>,
+    pub sites: Option<Sites>,
     classes_are_declared: bool,
 }
 
@@ -33,8 +36,16 @@ impl Given {
         Ok(Self {
             supervision: Supervision { labels: annotations.labels, prior: source.prior.clone() },
             column: annotations.extra,
+            sites: None,
             classes_are_declared: source.declares_classes(),
         })
+    }
+
+    /// The same with the items' sites, if the `input` says where to find them.
+    pub fn with_sites(self, input: &Input, source: &LabelSource, items: &Items, run: &Run) -> Result<Self> {
+        let classes = self.supervision.labels.classes();
+        let sites = input.groups.as_ref().map(|grouping| sites::read(grouping, items, source, classes, run));
+        Ok(Self { sites: sites.transpose()?, ..self })
     }
 
     /// How an item came to be labelled, if the further column is `chosen_by` and says so.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::data::{Column, Features, Graph, RankedLists};
+use crate::{Error, Result};
 
 /// Where the items of a job come from.
 #[derive(Clone, Debug)]
@@ -33,6 +34,35 @@ pub enum Fuse<'a> {
     Features(Features<'a>),
 }
 
+/// Which items belong to one site, patient or batch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// Those that agree in this column of the items or, failing that, of the labels.
+    Column(String),
+    /// Those that lie in the same folder.
+    Folder,
+}
+
+impl Grouping {
+    /// What the options `group-column` and `group-by-folder` ask for.
+    ///
+    /// # Errors
+    /// If both are given.
+    pub fn of_options(column: Option<String>, by_folder: bool) -> Result<Option<Self>> {
+        match (column, by_folder) {
+            (Some(_), true) => Err(Error::no_effect(&["group-by-folder"], "a column gives the groups")),
+            (column, _) => Ok(column.map(Self::Column).or(by_folder.then_some(Self::Folder))),
+        }
+    }
+
+    pub(crate) fn option(&self) -> &'static str {
+        match self {
+            Self::Column(_) => "group-column",
+            Self::Folder => "group-by-folder",
+        }
+    }
+}
+
 /// What a job starts from: its items, and whatever else is already known or computed.
 #[derive(Clone, Debug)]
 pub struct Input<'a> {
@@ -44,6 +74,8 @@ pub struct Input<'a> {
     pub columns: Vec<Column>,
     /// A table of ids and more such columns. Its ids are matched as those of labels are.
     pub columns_file: Option<PathBuf>,
+    /// Which items belong to one site. It brings counts for each, and the accuracy to expect at a new one.
+    pub groups: Option<Grouping>,
     /// A file with the box around each image's subject: MegaDetector's JSON, COCO, or a table.
     pub boxes: Option<PathBuf>,
     /// Further features of the same items, such as another backbone's. All views count alike.
@@ -118,6 +150,7 @@ impl<'a> From<ItemsFrom<'a>> for Input<'a> {
             ids: None,
             columns: Vec::new(),
             columns_file: None,
+            groups: None,
             boxes: None,
             views: Vec::new(),
             lists: None,

@@ -2,6 +2,7 @@
 
 pub(crate) mod about;
 mod class_list;
+pub(crate) mod counts;
 pub(crate) mod edges;
 mod excerpt;
 pub(crate) mod export;
@@ -17,8 +18,9 @@ pub(crate) mod lists;
 pub(crate) mod names;
 pub(crate) mod predictions;
 mod shards;
+pub(crate) mod sites;
 pub(crate) mod supplied;
 
 pub(crate) use self::given::Given;
-pub use self::input::{Fuse, Input, ItemsFrom, Supplied};
+pub use self::input::{Fuse, Grouping, Input, ItemsFrom, Supplied};
 pub(crate) use self::listing::Listing;

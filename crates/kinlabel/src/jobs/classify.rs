@@ -5,6 +5,7 @@ use std::fs;
 use super::destination::Destination;
 use super::job::Job;
 use super::labelling::{self, Labelling};
+use super::learning;
 use super::summary::Summary;
 use crate::config::{Command, Settings};
 use crate::data::{Items, Predictions};
@@ -13,7 +14,7 @@ use crate::dataset::{Given, Input};
 use crate::formats::output::Outputs;
 use crate::model::Model;
 use crate::pipeline::{self, Workspace};
-use crate::{Result, Run, memory, report};
+use crate::{Result, Run, confidence, memory, report};
 
 const SETTINGS_FILE: &str = "settings.toml";
 /// What a row takes beside its points and probabilities: its neighbours, edges, places and prediction. This is the
@@ -44,25 +45,29 @@ impl Job {
         self.perform(|run| {
             // Read and check all that needs no backbone.
             let (listing, settings) = self.begin(Command::Classify, input, run)?;
-            let given = Given::read(labels, &listing.items, run)?;
+            let given = Given::read(labels, &listing.items, run)?.with_sites(input, labels, &listing.items, run)?;
             check_size(&given)?;
             if let Some(out) = out {
                 self.check_destination(out, &listing.items, input, labels, &settings)?;
             }
             let reads_names = || pipeline::may_read_names(&listing, input, &settings, &self.cache, run);
-            labelling::require_learnable(&given.supervision.labels, &settings, reads_names)?;
+            learning::require_learnable(&given.supervision.labels, &settings, reads_names)?;
 
             // Embed, and learn.
             let workspace = Workspace::open(listing, input, &settings, &self.cache, run)?;
             check_room(&workspace, &given, &settings)?;
             let mut labelling = labelling::label_items(&workspace, &given, &settings, run)?;
+            let model = labelling.model(&workspace, &settings, run)?;
+            let uncertainty = &labelling.assessment.uncertainty;
+            labelling.summary.class_counts =
+                confidence::count_classes(&labelling.predictions, uncertainty, given.sites.as_ref());
 
             labelling.summary.take_log(run);
             if let Some(out) = out {
-                write_results(out, &mut labelling, &workspace, &settings, run)?;
+                write_results(out, &mut labelling, &model, &workspace, &settings, run)?;
             }
-            let Labelling { predictions, summary, model, .. } = labelling;
-            Ok(Classification { predictions, summary, settings, model })
+            let Labelling { predictions, summary, .. } = labelling;
+            Ok(Classification { predictions, summary, settings: settings.clone(), model })
         })
     }
 
@@ -102,11 +107,12 @@ fn check_room(workspace: &Workspace, given: &Given, settings: &Settings) -> Resu
 fn write_results(
     out: &Destination,
     labelling: &mut Labelling,
+    model: &Model,
     workspace: &Workspace,
     settings: &Settings,
     run: &Run,
 ) -> Result<()> {
-    let Labelling { predictions, summary, highlights, model } = labelling;
+    let Labelling { predictions, summary, highlights, .. } = labelling;
     let mut outputs = Outputs::default();
     outputs.add_bytes(&out.folder.join(SETTINGS_FILE), settings.to_toml())?;
     outputs.add_bytes(&out.folder.join(Model::FILE_NAME), model.to_bytes())?;

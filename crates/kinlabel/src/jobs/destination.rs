@@ -8,13 +8,14 @@ use strum::VariantArray;
 use super::summary::{Origin, Summary};
 use crate::data::{Items, Predictions, choices};
 use crate::dataset::label_export::ExportFormat;
-use crate::dataset::{export, predictions};
+use crate::dataset::{counts, export, predictions};
 use crate::error::require;
 use crate::formats::output::{self, Outputs};
 use crate::{Error, Remedy, Result, Run, report};
 
 const PREDICTIONS: &str = "predictions";
 const PROBABILITIES: &str = "probabilities";
+const COUNTS_FILE: &str = "counts.csv";
 const SUMMARY_FILE: &str = "summary.json";
 
 choices! {
@@ -73,7 +74,7 @@ impl Destination {
         if self.probabilities {
             files.push(self.table(PROBABILITIES));
         }
-        files.extend(further.iter().chain(&[SUMMARY_FILE]).map(|name| self.folder.join(name)));
+        files.extend(further.iter().chain(&[COUNTS_FILE, SUMMARY_FILE]).map(|name| self.folder.join(name)));
         files.extend(self.export.iter().flat_map(|format| format.paths(&self.folder)));
         output::check(&files, inputs)?;
         self.export.iter().try_for_each(|format| format.check(&self.folder))?;
@@ -116,6 +117,7 @@ impl Destination {
         if self.probabilities {
             predictions::write_probabilities(&self.table(PROBABILITIES), predictions, &mut outputs)?;
         }
+        counts::write(&self.folder.join(COUNTS_FILE), &summary.class_counts, &mut outputs)?;
         for format in self.export.iter().unique() {
             format.write(&self.folder, predictions, items, &mut outputs)?;
         }

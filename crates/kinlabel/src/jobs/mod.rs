@@ -7,6 +7,7 @@ mod embed;
 mod evaluate;
 mod job;
 mod labelling;
+mod learning;
 mod predict;
 mod review;
 mod search;
@@ -15,6 +16,7 @@ mod stage_versions;
 mod stages;
 mod suggest;
 mod summary;
+mod summary_text;
 
 pub use self::classify::Classification;
 pub use self::destination::{Destination, TableFormat};

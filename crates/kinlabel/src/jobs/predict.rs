@@ -5,10 +5,12 @@ use kinlabel_embed::{EmbedParams, Framing, Provenance};
 use super::destination::Destination;
 use super::job::Job;
 use super::summary::Summary;
+use crate::confidence::{self, Uncertainty};
 use crate::config::{Command, Context, OptionName, Settings};
 use crate::data::{Automatic, Cropping, Embedded, Prediction, Predictions};
+use crate::dataset::labels::LabelSource;
 use crate::dataset::supplied::{Supplies, Unmatched};
-use crate::dataset::{Input, Listing};
+use crate::dataset::{Input, Listing, sites};
 use crate::error::require;
 use crate::formats::output::Outputs;
 use crate::model::Model;
@@ -36,6 +38,9 @@ impl Job {
             if let Some(out) = out {
                 out.check(&[], &listing.items, &input.files())?;
             }
+            let read_sites =
+                |grouping| sites::read(grouping, &listing.items, &LabelSource::default(), model.classes(), run);
+            let sites = input.groups.as_ref().map(read_sites).transpose()?;
             let views = Supplies::read(input, &listing.items, run)?.views;
             let embedder = match &listing.stored {
                 Some(stored) => check_cropped_alike(model, stored).map(|()| None)?,
@@ -50,9 +55,13 @@ impl Job {
             let (probabilities, rows) = model.predict(&collection.views)?;
             let of_item = |_, row: usize| Prediction::of_row(rows[row], settings.min_confidence);
             let predictions = Predictions::new(&collection, model.classes(), probabilities, of_item);
+            let uncertainty =
+                Uncertainty::untested(rows.iter().map(|row| row.unfamiliar).collect(), model.classes().len());
+            let mut summary = Summary::new(&predictions, collection.items.passed_over);
+            summary.take_accuracy(&predictions, &uncertainty, settings.target);
+            summary.class_counts = confidence::count_classes(&predictions, &uncertainty, sites.as_ref());
             drop(task);
 
-            let mut summary = Summary::new(&predictions, collection.items.passed_over);
             summary.take_log(run);
             if let Some(out) = out {
                 out.write("predict", &predictions, &mut summary, &collection.items, Outputs::default(), run)?;

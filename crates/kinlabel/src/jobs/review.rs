@@ -1,5 +1,6 @@
 //! A session of looking and labelling: all that the review page needs, without the server.
 
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
@@ -9,15 +10,17 @@ use serde::Serialize;
 use super::destination::Destination;
 use super::job::Job;
 use super::labelling::{self, Labelling};
+use super::learning::{self, RowLabels};
+use super::suggest;
 use super::summary::Summary;
 use crate::config::{Command, Settings, Switch};
-use crate::data::{Features, Items, Labels, Predictions};
+use crate::data::{ChosenBy, Features, Items, Labels, Predictions, Sites};
 use crate::dataset::labels::LabelSource;
 use crate::dataset::{Given, Input};
 use crate::pipeline::Workspace;
 use crate::report::{self, Highlights, Page, thumbnail};
 use crate::review::{Answer, Ledger};
-use crate::{Result, Run, suggest};
+use crate::{Result, Run};
 
 /// Suggestions in one batch.
 const QUEUE: usize = 24;
@@ -41,6 +44,9 @@ pub struct Review {
     ledger: Mutex<Ledger>,
     /// The labelled items at the latest update.
     labelled: Mutex<Vec<usize>>,
+    /// The items that some queue drew at random.
+    drawn: Mutex<HashSet<usize>>,
+    sites: Option<Sites>,
 }
 
 /// What the page gets with each update.
@@ -67,6 +73,8 @@ impl Job {
         self.perform(|run| {
             let (listing, mut settings) = self.begin(Command::Review, &input, run)?;
             let ledger = Ledger::open(labels, &listing.items, run)?;
+            let given = Given::new(ledger.read(&listing.items, &Run::default())?, &ledger.source)?;
+            let sites = given.with_sites(&input, &ledger.source, &listing.items, run)?.sites;
             out.check(&[], &listing.items, &[input.files(), ledger.source.files_read()].concat())?;
             if listing.items.len() > TESTED_UP_TO {
                 settings.estimate = Switch::Off;
@@ -75,9 +83,19 @@ impl Job {
             let chain = workspace.chain(&settings, run);
             let map = chain.map_layout().get()?;
             let convolved = chain.convolved(chain.point_graph()).get()?;
-            let ledger = Mutex::new(ledger);
-            let labelled = Mutex::default();
-            Ok(Review { job: self.clone(), input, out, settings, workspace, map, convolved, ledger, labelled })
+            Ok(Review {
+                job: self.clone(),
+                input,
+                out,
+                settings,
+                workspace,
+                map,
+                convolved,
+                ledger: Mutex::new(ledger),
+                labelled: Mutex::default(),
+                drawn: Mutex::default(),
+                sites,
+            })
         })
     }
 }
@@ -93,7 +111,13 @@ impl Review {
     /// # Errors
     /// If the label of one of their items was changed elsewhere meanwhile, or the file cannot be written.
     pub fn answer(&self, answers: &[Answer]) -> Result<()> {
-        locked(&self.ledger).answer(answers, self.items(), &Run::default())
+        // The page does not know which items of its queue are random, so that they get no special care.
+        let with_origin = |answer: &Answer| {
+            let is_random = answer.chosen_by == ChosenBy::Suggest && locked(&self.drawn).contains(&answer.item);
+            Answer { chosen_by: if is_random { ChosenBy::Random } else { answer.chosen_by }, ..answer.clone() }
+        };
+        let answers = answers.iter().map(with_origin).collect_vec();
+        locked(&self.ledger).answer(&answers, self.items(), &Run::default())
     }
 
     /// Takes back the latest answers, and returns each of their items with the label that it has again.
@@ -112,15 +136,17 @@ impl Review {
         self.job.perform(|run| {
             let run = &run.part();
             let ledger = locked(&self.ledger);
-            let given = Given::new(ledger.read(self.items(), run)?, &ledger.source)?;
+            let mut given = Given::new(ledger.read(self.items(), run)?, &ledger.source)?;
+            given.sites.clone_from(&self.sites);
             let file = ledger.path().display().to_string();
             drop(ledger);
 
-            let labels = given.usable(&self.workspace.collection, run).labels;
+            let rows = RowLabels::new(&self.workspace.collection, &given, run);
+            let labels = &rows.of_items;
             *locked(&self.labelled) = labels.labelled().map(|(item, _)| item).collect();
-            let (predictions, summary, highlights) = self.predict(&given, &labels, run)?;
+            let (predictions, summary, highlights) = self.predict(&given, labels, run)?;
             let state = State {
-                queue: self.queue(&labels, &predictions, run)?,
+                queue: self.queue(&rows, &predictions, run)?,
                 page: Page::new(&self.map, &predictions, &highlights, usize::MAX),
                 summary,
                 has_images: self.items().have_sources(),
@@ -167,7 +193,7 @@ impl Review {
 
     fn predict(&self, given: &Given, labels: &Labels, run: &Run) -> Result<(Predictions, Summary, Highlights)> {
         let reads_names = self.workspace.chain(&self.settings, run).reads_names();
-        if labelling::require_learnable(labels, &self.settings, || Ok(reads_names)).is_err() {
+        if learning::require_learnable(labels, &self.settings, || Ok(reads_names)).is_err() {
             let predictions = Predictions::given_only(&self.workspace.collection, labels);
             let mut summary = Summary::new(&predictions, self.items().passed_over);
             summary.no_estimate = Some("label items of two classes first".into());
@@ -182,7 +208,7 @@ impl Review {
     }
 
     /// The items to label next.
-    fn queue(&self, labels: &Labels, predictions: &Predictions, run: &Run) -> Result<Vec<usize>> {
+    fn queue(&self, rows: &RowLabels, predictions: &Predictions, run: &Run) -> Result<Vec<usize>> {
         let collection = &self.workspace.collection;
         // Every note is a doubt, except one that only says how the file was read.
         let confidence = |row: usize| {
@@ -192,7 +218,9 @@ impl Review {
             if is_doubted { 0.0 } else { prediction.confidence }
         };
         let chain = self.workspace.chain(&self.settings, run);
-        let rows = suggest::most_useful(chain, &collection.labels_by_row(labels), confidence, QUEUE)?;
-        Ok(rows.into_iter().map(|row| collection.item_of[row]).collect())
+        let choices = suggest::to_teach(chain, rows, confidence, QUEUE)?;
+        let random = choices.iter().filter(|&&(_, chosen_by)| chosen_by == ChosenBy::Random);
+        locked(&self.drawn).extend(random.map(|&(row, _)| collection.item_of[row]));
+        Ok(choices.into_iter().map(|(row, _)| collection.item_of[row]).collect())
     }
 }

@@ -1,23 +1,17 @@
-//! What a job found, in short: `summary.json`, and the same for a person.
+//! What a job found, in short: `summary.json`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::Key;
-use crate::confidence::{ClassEstimate, Estimate};
-use crate::data::{Predictions, Status};
-use crate::error::first_few;
+use crate::confidence::{Estimate, NewSite, TableAccuracy, Uncertainty};
+use crate::data::{ClassCount, Predictions, Status};
 use crate::formats::bytes;
-use crate::understood::counted;
 use crate::{Result, Run, Understood};
 
 const VERSION: u32 = 1;
-/// Weak classes, and suspect labels, that the closing summary names.
-const SHOWN: usize = 5;
 /// Seconds are written with four decimals.
 const STEPS_PER_SECOND: f64 = 1e4;
 
@@ -26,18 +20,29 @@ const STEPS_PER_SECOND: f64 = 1e4;
 pub struct Summary {
     /// The version of this format.
     pub version: u32,
+    /// How right the whole table is. There is none only in a review, while the labels are too few to learn from.
+    pub table: Option<TableAccuracy>,
     /// How each file or folder was read.
     pub inputs: Vec<Understood>,
     /// The number of items, and of those with each status.
     pub counts: Counts,
     /// The same for each class.
     pub classes: BTreeMap<String, Counts>,
+    /// The lines of `counts.csv`, which `summary.json` does not repeat.
+    #[serde(skip)]
+    pub class_counts: Vec<ClassCount>,
     /// Files and folders beside the images that are not images.
     pub passed_over: usize,
     /// The accuracy of the predictions, if it can be estimated.
     pub estimate: Option<Estimate>,
     /// Otherwise, why not.
     pub no_estimate: Option<String>,
+    /// The accuracy to expect in a group without labels, if the items have groups and it can be estimated.
+    pub new_site: Option<NewSite>,
+    /// If they have groups and it cannot, why not.
+    pub no_new_site: Option<String>,
+    /// The number of items that are unlike every labelled class.
+    pub unfamiliar: usize,
     /// Given labels that look wrong, the surest first.
     pub suspects: Vec<Suspect>,
     /// Groups of items that no label reaches, the largest first.
@@ -91,11 +96,25 @@ pub struct Suspect {
     pub likelier: String,
     /// The confidence in that class.
     pub confidence: f32,
+    /// An identical item that has that class as its label, if this is the reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<String>,
+}
+
+impl Suspect {
+    pub(super) fn reason(&self) -> String {
+        match &self.copy {
+            Some(copy) => format!("is identical to {copy}, which is labelled {}", self.likelier),
+            None => format!("looks like {}", self.likelier),
+        }
+    }
 }
 
 /// Items that are like each other and unlike every labelled class.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Group {
+    /// What they have in the column `unlabelled_group` of the predictions.
+    pub number: usize,
     /// How many there are.
     pub size: usize,
     /// The ids of the most central few.
@@ -133,6 +152,13 @@ impl Summary {
         }
     }
 
+    /// `target` is in percent.
+    pub(crate) fn take_accuracy(&mut self, predictions: &Predictions, uncertainty: &Uncertainty, target: f64) {
+        self.table = Some(TableAccuracy::new(predictions, uncertainty, target));
+        self.unfamiliar =
+            predictions.row_of.iter().flatten().filter(|&&row| uncertainty.is_unfamiliar(row as usize)).count();
+    }
+
     /// Takes the inputs, notices and times of the run so far.
     pub(crate) fn take_log(&mut self, run: &Run) {
         self.inputs = run.inputs();
@@ -144,53 +170,5 @@ impl Summary {
     /// The text of `summary.json`.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("plain data") + "\n"
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts { items, given, predicted, unsure, skipped } = self.counts;
-        let counts = [(given, "given"), (predicted, "predicted"), (unsure, "unsure"), (skipped, "skipped")];
-        let counts =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).join(", ");
-        writeln!(out, "{} in {} classes: {counts}", counted(items, "item"), self.classes.len())?;
-        if let Some(estimate) = &self.estimate {
-            write_estimate(estimate, out)?;
-        }
-        if let Some(reason) = &self.no_estimate {
-            writeln!(out, "No accuracy estimate: {reason}")?;
-        }
-        if !self.suspects.is_empty() {
-            writeln!(out, "Given labels that look wrong: {}", self.suspects.len())?;
-            for Suspect { id, label, likelier, .. } in self.suspects.iter().take(SHOWN) {
-                writeln!(out, "  {id} is labelled {label}, but looks like {likelier}")?;
-            }
-        }
-        if !self.groups.is_empty() {
-            let groups =
-                first_few(self.groups.iter().map(|group| format!("{} items like {}", group.size, group.examples[0])));
-            writeln!(out, "Groups that no label reaches: {groups}")?;
-        }
-        Ok(())
-    }
-}
-
-fn write_estimate(estimate: &Estimate, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let accuracy = 100.0 * estimate.accuracy;
-    let [low, high] = estimate.interval.map(|end| 100.0 * end);
-    let labels = if estimate.audited { "random labels" } else { "labels" };
-    writeln!(
-        out,
-        "Estimated accuracy: {accuracy:.1}% (95% interval {low:.1}% to {high:.1}%), from {} {labels} held out in turn",
-        estimate.tested
-    )?;
-    let with_mistakes = estimate.classes.iter().filter(|class| class.recall < 1.0);
-    let weakest = with_mistakes.sorted_by(|a, b| a.recall.total_cmp(&b.recall)).take(SHOWN);
-    let describe = |ClassEstimate { label, tested, recall, .. }: &ClassEstimate| {
-        format!("{label} ({:.0} of {tested} right)", recall * *tested as f64)
-    };
-    match weakest.map(describe).join(", ") {
-        weakest if weakest.is_empty() => Ok(()),
-        weakest => writeln!(out, "Weakest classes: {weakest}"),
     }
 }

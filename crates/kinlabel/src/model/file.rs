@@ -10,7 +10,10 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
+use super::distillation::Trust;
+use super::examples::Examples;
 use super::inductive::Model;
+use super::scorer::Scorer;
 use crate::classifier::calibration::Calibration;
 use crate::data::Cropping;
 use crate::error::invalid;
@@ -21,14 +24,17 @@ use crate::refine::{Head, RefineParams};
 use crate::{Error, Result};
 
 const SIGNATURE: &[u8; 8] = b"KINLABEL";
-/// A model of one view of whole pictures is written in the first version, so that every release can read it.
+/// A model is written in the earliest version that can hold it. The first has one view of whole pictures, and a head.
 const FIRST_VERSION: u64 = 1;
 /// The second adds several views, and subjects.
-const VERSION: u64 = 2;
+const SECOND_VERSION: u64 = 2;
+/// The third adds examples.
+const VERSION: u64 = 3;
 /// The name of the metadata entry that holds the [`Description`].
 const DESCRIPTION: &str = "kinlabel";
 /// No number in a real model comes near this, and products of larger ones could overflow.
 const LARGEST_NUMBER: f32 = 1e15;
+const LONGEST_EXAMPLE: f32 = 2.0;
 
 /// All that is not a tensor.
 #[derive(Serialize, Deserialize)]
@@ -49,6 +55,18 @@ struct Description {
     calibration: [f32; 3],
     least_cosine: f32,
     min_confidence: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    examples: Option<AboutExamples>,
+}
+
+/// What a model has only if it keeps examples.
+#[derive(Serialize, Deserialize)]
+struct AboutExamples {
+    counts: Vec<usize>,
+    head_weight: f32,
+    /// The fourth weight of the calibration.
+    of_likeness: f32,
+    least_likeness: f32,
 }
 
 fn damaged(cause: impl ToString) -> Error {
@@ -114,10 +132,22 @@ impl Model {
     }
 
     fn version(&self) -> u64 {
-        if self.join.centres.is_empty() && self.cropping.is_none() { FIRST_VERSION } else { VERSION }
+        match self.scorer.examples {
+            Some(_) => VERSION,
+            None if self.join.centres.is_empty() && self.cropping.is_none() => FIRST_VERSION,
+            None => SECOND_VERSION,
+        }
     }
 
     fn to_safetensors(&self) -> Vec<u8> {
+        let Scorer { head, head_weight, examples } = &self.scorer;
+        let [calibration @ .., of_likeness] = self.trust.calibration.0;
+        let about = |examples: &Examples| AboutExamples {
+            counts: examples.counts.clone(),
+            head_weight: *head_weight,
+            of_likeness,
+            least_likeness: self.trust.least_likeness,
+        };
         let description = Description {
             classes: self.classes.clone(),
             backbone: self.backbones[0].clone(),
@@ -126,18 +156,23 @@ impl Model {
             columns: self.headings.clone(),
             roots: self.space.roots,
             scales: self.space.scales,
-            inverse_temperature: self.head.inverse_temperature,
-            calibration: self.calibration.0,
-            least_cosine: self.least_cosine,
+            inverse_temperature: head.inverse_temperature,
+            calibration,
+            least_cosine: self.trust.least_cosine,
+            examples: examples.as_ref().map(about),
             min_confidence: self.min_confidence,
         };
         let mut arrays: Vec<(String, ArrayViewD<f32>)> = vec![
             ("centre".into(), self.space.centre.view().into_dyn()),
             ("axes".into(), self.space.axes.view().into_dyn()),
-            ("whitener".into(), self.head.whitener.view().into_dyn()),
-            ("means".into(), self.head.means.view().into_dyn()),
-            ("log_shares".into(), self.head.log_frequencies.view().into_dyn()),
+            ("whitener".into(), head.whitener.view().into_dyn()),
+            ("means".into(), head.means.view().into_dyn()),
+            ("log_shares".into(), head.intercepts.view().into_dyn()),
         ];
+        if let Some(examples) = examples {
+            arrays.push(("examples".into(), examples.points.view().into_dyn()));
+            arrays.push(("example_weights".into(), examples.weights.view().into_dyn()));
+        }
         for (view, centre) in self.join.centres.iter().enumerate() {
             arrays.push((view_centre(view), centre.view().into_dyn()));
         }
@@ -157,6 +192,13 @@ impl Model {
         let json = json.ok_or_else(|| damaged("it has no description"))?;
         let description: Description = serde_json::from_str(json).map_err(damaged)?;
         let view_centres = (0..).map(view_centre).take_while(|name| file.tensor(name).is_ok());
+        let about = description.examples.as_ref();
+        let examples = |about: &AboutExamples| -> Result<Examples> {
+            let points = matrix(&file, "examples")?;
+            Ok(Examples { points, counts: about.counts.clone(), weights: matrix(&file, "example_weights")? })
+        };
+        let [intercept, of_margin, of_cosine] = description.calibration;
+        let of_likeness = about.map_or(0.0, |about| about.of_likeness);
         Ok(Self {
             classes: description.classes,
             backbones: std::iter::once(description.backbone).chain(description.further_backbones).collect(),
@@ -169,14 +211,21 @@ impl Model {
                 centre: vector(&file, "centre")?,
                 axes: matrix(&file, "axes")?,
             },
-            head: Head {
-                whitener: matrix(&file, "whitener")?,
-                means: matrix(&file, "means")?,
-                log_frequencies: vector(&file, "log_shares")?,
-                inverse_temperature: description.inverse_temperature,
+            scorer: Scorer {
+                head: Head {
+                    whitener: matrix(&file, "whitener")?,
+                    means: matrix(&file, "means")?,
+                    intercepts: vector(&file, "log_shares")?,
+                    inverse_temperature: description.inverse_temperature,
+                },
+                head_weight: about.map_or(1.0, |about| about.head_weight),
+                examples: about.map(examples).transpose()?,
             },
-            calibration: Calibration(description.calibration),
-            least_cosine: description.least_cosine,
+            trust: Trust {
+                calibration: Calibration([intercept, of_margin, of_cosine, of_likeness]),
+                least_likeness: about.map_or(0.0, |about| about.least_likeness),
+                least_cosine: description.least_cosine,
+            },
             min_confidence: description.min_confidence,
         })
     }
@@ -184,23 +233,33 @@ impl Model {
     fn has_fitting_shapes(&self) -> bool {
         let (inputs, components) = self.space.axes.dim();
         let classes = self.classes.len();
+        let Scorer { head, examples, .. } = &self.scorer;
+        let examples_fit = |Examples { points, counts, weights }: &Examples| {
+            let count = counts.iter().fold(0, |sum: usize, &count| sum.saturating_add(count));
+            counts.len() == classes && points.dim() == (count, components) && weights.dim() == (count, classes)
+        };
         let checks = [
             classes >= 2,
             self.backbones.len() == self.view_widths().len(),
             self.view_widths().iter().sum::<usize>() == self.dimensions(),
             inputs == self.dimensions() + usize::from(self.space.scales.is_some()),
-            self.head.whitener.dim() == (components, components),
-            self.head.means.dim() == (classes, components),
-            self.head.log_frequencies.len() == classes,
+            head.whitener.dim() == (components, components),
+            head.means.dim() == (classes, components),
+            head.intercepts.len() == classes,
+            examples.as_ref().is_none_or(examples_fit),
         ];
         !checks.contains(&false)
     }
 
     fn has_usable_numbers(&self) -> bool {
-        self.calibration.0.iter().all(|weight| weight.abs() < LARGEST_NUMBER)
+        // Examples have unit length, and the kernel of longer ones would overflow.
+        let mut examples = self.scorer.examples.iter().flat_map(|examples| examples.points.rows());
+        self.trust.calibration.0.iter().all(|weight| weight.abs() < LARGEST_NUMBER)
+            && (0.0..=1.0).contains(&self.scorer.head_weight)
+            && examples.all(|point| point.dot(&point) < LONGEST_EXAMPLE)
             && !matches!(&self.cropping, Some(Cropping::Found { appearance, .. }) if !appearance.is_usable())
             && self.space.scales.iter().flatten().all(|scale| scale.is_finite())
-            && RefineParams::INVERSE_TEMPERATURES.contains(&self.head.inverse_temperature)
+            && RefineParams::INVERSE_TEMPERATURES.contains(&self.scorer.head.inverse_temperature)
     }
 }
 

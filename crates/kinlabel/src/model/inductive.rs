@@ -1,28 +1,16 @@
-//! A model is the prepared space and one head, which label each new item on its own.
+//! A model is the prepared space and a scorer, which label each new item on its own.
 
-use itertools::Itertools;
 use kinlabel_embed::Provenance;
-use kinlabel_kernels::{random, rows};
+use kinlabel_kernels::rows;
 use ndarray::Array2;
 
-use crate::classifier::calibration::{Calibration, Observation};
+use super::distillation::{Teacher, Trust};
+use super::scorer::{PointFeatures, Scorer};
 use crate::config::Settings;
-use crate::data::statistics::median;
-use crate::data::{Cropping, Features, Labels, RowPrediction, Views};
-use crate::pipeline::{Fit, Workspace};
+use crate::data::{Cropping, RowPrediction, Views};
+use crate::pipeline::Workspace;
 use crate::preprocess::{Join, Space};
-use crate::refine::{Head, Refiner};
 use crate::{Error, Result, Run, memory};
-
-/// Rows on which the head's confidence is fitted.
-const SAMPLE: usize = 4096;
-/// Where that fit starts: a larger margin is surer. So many rows outweigh it, and it matters only in tiny collections.
-const STARTING_CALIBRATION: Calibration<3> = Calibration([-1.0, 1.5, 0.0]);
-const STARTING_PRECISION: f32 = 1.0;
-/// An item is unlike its class below this fraction of the median cosine.
-const UNFAMILIAR_BELOW: f32 = 0.5;
-/// Where the fit is wrong, the truth is taken to be one of this many other classes.
-const PLAUSIBLE_RIVALS: usize = 2;
 
 /// What `classify` learnt, in a size that does not depend on the number of items. docs/formats.md describes its file.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,62 +24,25 @@ pub struct Model {
     pub(super) headings: Vec<String>,
     pub(super) join: Join,
     pub(super) space: Space,
-    pub(super) head: Head,
-    /// Over [`HeadFeatures::vector`].
-    pub(super) calibration: Calibration<3>,
-    /// Below this cosine an item is unlike its class.
-    pub(super) least_cosine: f32,
+    pub(super) scorer: Scorer,
+    pub(super) trust: Trust,
     pub(super) min_confidence: f64,
 }
 
-/// A point's two likeliest classes by the head, and what speaks for the first.
-struct HeadFeatures {
-    class: usize,
-    runner_up: usize,
-    /// In log-odds.
-    margin: f32,
-    cosine: f32,
-}
-
-impl HeadFeatures {
-    fn vector(&self) -> [f32; 3] {
-        [1.0, self.margin.ln_1p(), self.cosine]
-    }
-}
-
 impl Model {
-    /// The head that comes closest to a `fit`. `predictions` says how sure that is of each row.
-    pub(crate) fn distil(
-        workspace: &Workspace,
-        refiner: &Refiner,
-        fit: &Fit,
-        predictions: &[RowPrediction],
-        labels: &Labels,
-        settings: &Settings,
-        run: &Run,
-    ) -> Result<Self> {
-        let head = refiner.head(&fit.probabilities);
-        let sample = random::sample(labels.items(), SAMPLE);
-        let (_, of_sample) = score(&head, &refiner.points.select(&sample)?);
-
-        // The head is right where it repeats a right prediction, and now and then where it departs from a wrong one.
-        let rivals = (labels.classes().len() - 1).min(PLAUSIBLE_RIVALS) as f32;
-        let observation = |(&row, features): (&usize, &HeadFeatures)| {
-            let confidence = if labels.class(row).is_some() { 1.0 } else { predictions[row].confidence };
-            let right = if features.class == predictions[row].class { confidence } else { (1.0 - confidence) / rivals };
-            Observation { features: features.vector(), right, weight: 1.0 }
-        };
-        let observations = sample.iter().zip(&of_sample).map(observation).collect_vec();
+    /// The model that comes closest to a fit.
+    pub(crate) fn distil(workspace: &Workspace, teacher: &Teacher, settings: &Settings, run: &Run) -> Result<Self> {
+        let _task = run.task("conclude", 0);
+        let (scorer, trust) = teacher.distil(settings)?;
         Ok(Self {
-            classes: labels.classes().to_vec(),
+            classes: teacher.labels.classes().to_vec(),
             backbones: workspace.collection.views.iter().map(|view| view.provenance.clone()).collect(),
             cropping: workspace.collection.subjects.as_ref().map(|subjects| subjects.cropping.clone()),
             headings: workspace.collection.views.first().headings.clone(),
             join: workspace.join.clone(),
             space: Space::clone(&*workspace.chain(settings, run).space().get()?),
-            head,
-            calibration: STARTING_CALIBRATION.updated(&observations, STARTING_PRECISION),
-            least_cosine: UNFAMILIAR_BELOW * median(of_sample.iter().map(|features| features.cosine).collect()),
+            scorer,
+            trust,
             min_confidence: settings.min_confidence,
         })
     }
@@ -146,13 +97,13 @@ impl Model {
 
         let views = views.in_order_of(&self.headings)?;
         let points = self.space.apply(&self.join.apply(&views)?)?;
-        let (mut scores, features) = score(&self.head, &points);
+        let (mut scores, features) = self.scorer.score(&points)?;
         rows::for_each(&mut scores, |_, log_odds| rows::softmax(log_odds));
-        let prediction = |features: &HeadFeatures| RowPrediction {
+        let prediction = |features: &PointFeatures| RowPrediction {
             class: features.class,
             runner_up: features.runner_up,
-            confidence: self.calibration.confidence(&features.vector()).max(1.0 / classes as f32),
-            unfamiliar: features.cosine < self.least_cosine,
+            confidence: self.trust.calibration.confidence(&features.vector()).max(1.0 / classes as f32),
+            unfamiliar: self.trust.is_unfamiliar(features),
         };
         Ok((scores, features.iter().map(prediction).collect()))
     }
@@ -163,17 +114,4 @@ impl Model {
             centres => centres.iter().map(|centre| centre.len()).collect(),
         }
     }
-}
-
-/// Each point's log-odds for every class, and the features of its best.
-fn score(head: &Head, points: &Features) -> (Array2<f32>, Vec<HeadFeatures>) {
-    let mut log_odds = Array2::zeros((points.items(), head.means.nrows()));
-    head.log_odds(points.view(), log_odds.view_mut(), |_, _| {});
-    let features_of = |row: usize| {
-        let row = rows::row(&log_odds, row);
-        let [class, runner_up] = rows::top_two(row);
-        HeadFeatures { class, runner_up, margin: row[class] - row[runner_up], cosine: head.cosine(class, row[class]) }
-    };
-    let features = (0..points.items()).map(features_of).collect();
-    (log_odds, features)
 }

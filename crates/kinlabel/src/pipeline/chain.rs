@@ -190,7 +190,7 @@ impl<'s> Chain<'s> {
         let key = Key::of_data(&(convolved.key, layout.as_ref().map(|layout| layout.key)));
         Lazy::new(key, move || {
             let layout = layout.as_ref().map(Lazy::get).transpose()?;
-            Ok(ridge::Inputs { layout, points: points.get()?, convolved: convolved.get()? })
+            Ok(ridge::Inputs { layout, points: points.get()?, convolved: Some(convolved.get()?) })
         })
     }
 

@@ -23,6 +23,9 @@ const MATRICES_IN_A_FIT: usize = 4;
 const SIDE_BY_SIDE_UP_TO: usize = 4_000_000;
 /// Names with a smaller inverse temperature would change next to nothing, and are left out.
 const USELESS_NAMES_BELOW: f32 = 2.0;
+/// Many labels leave the refinement little to add, and it then overfits them. So the ridge keeps this much of the weight
+/// that the graph has lost in its kernel.
+const RIDGE_KEEPS: f32 = 0.55;
 
 /// The chosen classifier, with what it reads.
 #[derive(Clone)]
@@ -106,6 +109,19 @@ impl<'s> Learner<'s> {
         self.refiner.as_ref().expect("this learner refines, or was made for confidence")
     }
 
+    /// What the ridge reads, whether it is the classifier or runs beside it.
+    pub fn ridge_inputs(&self) -> &ridge::Inputs {
+        match &self.inputs {
+            Inputs::Ridge(inputs) => inputs,
+            _ => self.second_ridge.as_ref().expect("this learner was made for confidence"),
+        }
+    }
+
+    /// The convolved points, of unit length.
+    pub fn convolved(&self) -> &Features<'static> {
+        self.ridge_inputs().convolved.as_ref().expect("the chain convolves the ridge's points")
+    }
+
     /// A learner whose fits cover only these rows, which must include every labelled one.
     pub fn on_subset(&self, rows: &[usize]) -> Result<Self> {
         // Only the ridge gets cheaper with fewer rows. The others run on all, and their result is cut down.
@@ -165,19 +181,22 @@ impl<'s> Learner<'s> {
         let cells = labels.items() * labels.classes().len();
         memory::require_room("the probabilities", MATRICES_IN_A_FIT * size_of::<f32>() * cells)?;
 
+        let graph_weight = ridge::graph_weight(&of_all_rows.labels);
         let (start, margins) = match (&self.inputs, &self.second_ridge) {
             (Inputs::Ridge(inputs), _) => {
-                let scores = self.run_ridge(inputs, supervision, run)?;
+                let scores = self.run_ridge(inputs, supervision, graph_weight, run)?;
                 let margins = ridge::margins(&scores);
-                (Start { probabilities: baselines::softmax_of_scores(scores), leaves_one_out: true }, margins)
+                let probabilities = baselines::softmax_of_scores(scores);
+                let least_weight = RIDGE_KEEPS * (1.0 - graph_weight);
+                (Start { probabilities, leaves_one_out: true, least_weight }, margins)
             }
             (_, second_ridge) => {
                 let margins = match second_ridge {
-                    Some(inputs) => ridge::margins(&self.run_ridge(inputs, supervision, run)?),
+                    Some(inputs) => ridge::margins(&self.run_ridge(inputs, supervision, graph_weight, run)?),
                     None => Vec::new(),
                 };
                 let probabilities = self.run_other_classifier(of_all_rows, seed, run)?;
-                (Start { probabilities, leaves_one_out: false }, margins)
+                (Start { probabilities, leaves_one_out: false, least_weight: 0.0 }, margins)
             }
         };
 
@@ -191,9 +210,17 @@ impl<'s> Learner<'s> {
         Ok(Fit { probabilities, margins, names: None })
     }
 
-    fn run_ridge(&self, inputs: &ridge::Inputs, supervision: &Supervision, run: &Run) -> Result<Array2<f32>> {
+    fn run_ridge(
+        &self,
+        inputs: &ridge::Inputs,
+        supervision: &Supervision,
+        graph_weight: f32,
+        run: &Run,
+    ) -> Result<Array2<f32>> {
         let _task = run.task("train", 0);
-        ridge::scores(inputs, supervision, &self.settings.ridge)
+        let mut scores = ridge::scores(inputs, supervision, graph_weight, &self.settings.ridge)?;
+        ridge::favour_common_classes(&mut scores, &supervision.labels);
+        Ok(scores)
     }
 
     /// Runs a classifier other than the ridge. These know neither of a prior, nor of empty classes, nor of a subset.

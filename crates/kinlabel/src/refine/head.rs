@@ -1,6 +1,10 @@
 //! One mean for each class, compared by cosine after whitening by the covariance within classes:
 //!
 //! `log-odds(x, c) = beta cos(x W, m_c W) + ln(frequency of c)`
+//!
+//! The points are centred, so the mean of a class that fills the collection is short, and its direction is noise.
+//! The more one class prevails, the more the cosine gives way to the Gaussian rule `(r cos - r^2 / 2) / rms(r)`, where r
+//! is the length of the mean.
 
 use kinlabel_kernels::dense::{self, Packed};
 use kinlabel_kernels::{factor, rows};
@@ -8,21 +12,26 @@ use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use super::params::RefineParams;
+use crate::data::statistics::concentration;
 
 /// Rows that a thread scores at a time.
 const BAND: usize = 96;
 /// Keeps a class that no row has from dividing by zero.
 const LEAST_CLASS_SIZE: f32 = 1e-6;
+/// From this concentration of the classes' frequencies, the Gaussian rule is used alone.
+const GAUSSIAN_FROM: f32 = 0.25;
+/// Keeps identical points from dividing by zero.
+const LEAST_LENGTH: f32 = 1e-12;
 
 /// Classifies a point on its own. It is both a step of the refinement and what a model file holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {
     /// W.
     pub whitener: Array2<f32>,
-    /// `m_c W` for each class, scaled to unit length.
+    /// `m_c W` for each class, scaled to the weight of its cosine. That is 1 unless a class prevails.
     pub means: Array2<f32>,
-    /// The logarithm of each class's fraction of the rows.
-    pub log_frequencies: Array1<f32>,
+    /// What each class's log-odds have beside the cosine's part.
+    pub intercepts: Array1<f32>,
     /// beta.
     pub inverse_temperature: f32,
 }
@@ -46,10 +55,20 @@ impl Head {
         let means = &sums / &sizes.view().insert_axis(Axis(1));
         let within_classes = (scatter - dense::product(sums.t(), means.view())) / count;
         let whitener = factor::shrunk_whitener(within_classes, params.shrinkage);
+        let whitened = dense::product(means.view(), whitener.view());
+        let frequencies = sizes / count;
+
+        // Lengths are in units of a typical whitened point's.
+        let unit = ((dense::product(scatter.view(), whitener.view()) * &whitener).sum() / count).sqrt();
+        let lengths = whitened.pow2().sum_axis(Axis(1)).sqrt() / unit.max(LEAST_LENGTH);
+        let usual_length = lengths.pow2().mean().unwrap_or_default().sqrt().max(LEAST_LENGTH);
+        let gaussian = (concentration(frequencies.view()) / GAUSSIAN_FROM).min(1.0);
+        let weights = lengths.mapv(|length| 1.0 - gaussian + gaussian * length / usual_length);
+        let penalties = lengths.pow2() * (params.inverse_temperature * gaussian / (2.0 * usual_length));
         Self {
-            means: rows::mapped(dense::product(means.view(), whitener.view()).view(), rows::normalize),
+            means: rows::mapped(whitened.view(), rows::normalize) * weights.insert_axis(Axis(1)),
             whitener,
-            log_frequencies: sizes.mapv(|size| (size / count).ln()),
+            intercepts: frequencies.ln() - penalties,
             inverse_temperature: params.inverse_temperature,
         }
     }
@@ -63,7 +82,7 @@ impl Head {
     ) {
         let whitener = Packed::new(self.whitener.view());
         let means = Packed::new(self.means.t());
-        let log_frequencies = self.log_frequencies.as_slice().expect("standard layout");
+        let intercepts = self.intercepts.as_slice().expect("standard layout");
         let bands = out.axis_chunks_iter_mut(Axis(0), BAND).into_par_iter().zip(points.axis_chunks_iter(Axis(0), BAND));
         bands.enumerate().for_each(|(band, (mut out, points))| {
             let mut whitened = Array2::zeros(points.dim());
@@ -74,16 +93,16 @@ impl Head {
             means.multiply(whitened.view(), out.view_mut(), false);
             for (cosines, row) in out.rows_mut().into_iter().zip(BAND * band..) {
                 let values = cosines.into_slice().expect("standard layout");
-                for (value, log_frequency) in values.iter_mut().zip(log_frequencies) {
-                    *value = self.inverse_temperature * *value + log_frequency;
+                for (value, intercept) in values.iter_mut().zip(intercepts) {
+                    *value = self.inverse_temperature * *value + intercept;
                 }
                 finish(row, values);
             }
         });
     }
 
-    /// The cosine that gave these log-odds to `class`.
+    /// The weighted cosine that gave these log-odds to `class`.
     pub fn cosine(&self, class: usize, log_odds: f32) -> f32 {
-        (log_odds - self.log_frequencies[class]) / self.inverse_temperature
+        (log_odds - self.intercepts[class]) / self.inverse_temperature
     }
 }

@@ -4,6 +4,6 @@ mod head;
 mod params;
 mod refiner;
 
-pub(crate) use self::head::Head;
+pub(crate) use self::head::{Head, scatter};
 pub use self::params::RefineParams;
 pub(crate) use self::refiner::{Refiner, Start, clamp_labels};

@@ -27,6 +27,8 @@ pub struct Start {
     pub probabilities: Array2<f32>,
     /// Whether each labelled row's were made without its own label, and so are a fair test of the classifier.
     pub leaves_one_out: bool,
+    /// The least weight that they keep in the result.
+    pub least_weight: f32,
 }
 
 /// What the refinement needs that does not depend on labels.
@@ -73,7 +75,8 @@ impl Refiner {
         let mut assigned = Array2::zeros(log_start.dim());
         let mut probabilities = start.probabilities;
         clamp_labels(&mut probabilities, labels);
-        let least_start_weight = prior.as_ref().map_or(0.0, |prior| 1.0 - prior.evenness().powi(EVENNESS_POWER));
+        let by_prior = prior.as_ref().map_or(0.0, |prior| 1.0 - prior.evenness().powi(EVENNESS_POWER));
+        let least_start_weight = start.least_weight.max(by_prior);
         for round in 1..=self.params.rounds {
             self.assign(&self.head(&probabilities), &log_start, prior.as_ref(), &mut assigned);
             let start_weight = match (round == self.params.rounds, start.leaves_one_out) {

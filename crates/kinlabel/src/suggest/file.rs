@@ -36,12 +36,12 @@ fn is_unanswered(row: &Row) -> bool {
     row.width() == HEADER.len() && (cells == HEADER || is_suggestion)
 }
 
-pub fn add_file(path: &Path, ids: &[String], chosen_by: ChosenBy, outputs: &mut Outputs) -> Result<()> {
+pub fn add_file(path: &Path, items: &[(&str, ChosenBy)], outputs: &mut Outputs) -> Result<()> {
     outputs.add(path, |out| {
-        write!(out, "{}", csv::mark_for(ids))?;
+        write!(out, "{}", csv::mark_for(items.iter().map(|(id, _)| id)))?;
         let mut writer = csv::writer(path, out);
         writer.write_record(HEADER)?;
-        for id in ids {
+        for (id, chosen_by) in items {
             writer.serialize((csv::guard(id), "", chosen_by))?;
         }
         writer.flush()

@@ -1,8 +1,9 @@
 //! The ridge's kernel. For points x, convolved points z and places y in the projection:
 //!
-//! `k(i, j) = exp(x_i . x_j - 1) + exp(z_i . z_j - 1) + 1 / (1 + |y_i - y_j|^2)`
+//! `k(i, j) = exp(x_i . x_j - 1) + g exp(z_i . z_j - 1) + g / (1 + |y_i - y_j|^2)`
 //!
-//! On the unit sphere the first two are Gaussian kernels of width 1, and the third is UMAP's heavy-tailed one.
+//! On the unit sphere the first two are Gaussian kernels of width 1, and the third is UMAP's heavy-tailed one. The
+//! last two come from the graph, and g is their weight.
 
 use std::ops::Range;
 
@@ -23,17 +24,22 @@ const BAND: usize = 48;
 pub struct Inputs {
     /// x, of unit length.
     pub points: Features<'static>,
-    /// z, of unit length.
-    pub convolved: Features<'static>,
-    /// y. Without it the kernel has two terms.
+    /// z, of unit length. Without it the kernel has only its first term.
+    pub convolved: Option<Features<'static>>,
+    /// y. Without it the kernel lacks its last term.
     pub layout: Option<Features<'static>>,
 }
 
 impl Inputs {
+    /// For rows that lie in no graph.
+    pub fn without_graph(points: Features<'static>) -> Self {
+        Self { points, convolved: None, layout: None }
+    }
+
     pub fn select(&self, rows: &[usize]) -> Result<Self> {
         Ok(Self {
             points: self.points.select(rows)?,
-            convolved: self.convolved.select(rows)?,
+            convolved: self.convolved.as_ref().map(|convolved| convolved.select(rows)).transpose()?,
             layout: self.layout.as_ref().map(|layout| layout.select(rows)).transpose()?,
         })
     }
@@ -42,19 +48,22 @@ impl Inputs {
 /// The kernel between any rows and a fixed few, the centres.
 pub struct Kernel {
     points: Packed,
-    convolved: Packed,
+    convolved: Option<Packed>,
     /// A row for each axis of the projection, and a column for each centre.
     layout: Option<Array2<f32>>,
+    /// g.
+    graph_weight: f32,
     centres: usize,
     scratch: Pool<Vec<f32>>,
 }
 
 impl Kernel {
-    pub fn new(centres: &Inputs) -> Self {
+    pub fn new(centres: &Inputs, graph_weight: f32) -> Self {
         Self {
             points: Packed::new(centres.points.view().t()),
-            convolved: Packed::new(centres.convolved.view().t()),
+            convolved: centres.convolved.as_ref().map(|convolved| Packed::new(convolved.view().t())),
             layout: centres.layout.as_ref().map(|layout| layout.view().t().as_standard_layout().into_owned()),
+            graph_weight,
             centres: centres.points.items(),
             scratch: Pool::default(),
         }
@@ -88,21 +97,28 @@ impl Kernel {
             centres.multiply(rows.view().slice(s![band.clone(), ..]), out, false);
         };
         scratch.resize(2 * size, 0.0);
-        cosines(&inputs.points, &self.points, &mut scratch[..size]);
-        cosines(&inputs.convolved, &self.convolved, &mut scratch[size..]);
-        rows::exp(scratch);
-
         let (kernel, second) = scratch.split_at_mut(size);
+        cosines(&inputs.points, &self.points, kernel);
+        rows::exp(kernel);
+        match (&inputs.convolved, &self.convolved) {
+            (Some(convolved), Some(centres)) => {
+                cosines(convolved, centres, second);
+                rows::exp(second);
+            }
+            _ => second.fill(0.0),
+        }
+
+        let weight = self.graph_weight;
         vectorized(
             #[inline(always)]
             || {
                 let lines = kernel.chunks_mut(self.centres).zip(second.chunks_mut(self.centres));
                 for ((kernel, second), row) in lines.zip(band) {
                     for (sum, second) in kernel.iter_mut().zip(&*second) {
-                        *sum = (*sum + second) * (1.0 / std::f32::consts::E);
+                        *sum = (*sum + weight * second) * (1.0 / std::f32::consts::E);
                     }
                     if let (Some(centres), Some(layout)) = (&self.layout, &inputs.layout) {
-                        add_layout_term(kernel, layout.row(row), centres, second);
+                        add_layout_term(kernel, weight, layout.row(row), centres, second);
                     }
                 }
             },
@@ -111,9 +127,9 @@ impl Kernel {
     }
 }
 
-/// Adds `1 / (1 + |place - centre|^2)` for each centre. `denominators` is working memory.
+/// Adds `weight / (1 + |place - centre|^2)` for each centre. `denominators` is working memory.
 #[inline(always)]
-fn add_layout_term(kernel: &mut [f32], place: &[f32], centres: &Array2<f32>, denominators: &mut [f32]) {
+fn add_layout_term(kernel: &mut [f32], weight: f32, place: &[f32], centres: &Array2<f32>, denominators: &mut [f32]) {
     denominators.fill(1.0);
     for (axis, own) in place.iter().enumerate() {
         for (denominator, centre) in denominators.iter_mut().zip(rows::row(centres, axis)) {
@@ -121,6 +137,6 @@ fn add_layout_term(kernel: &mut [f32], place: &[f32], centres: &Array2<f32>, den
         }
     }
     for (sum, denominator) in kernel.iter_mut().zip(&*denominators) {
-        *sum += 1.0 / denominator;
+        *sum += weight / denominator;
     }
 }

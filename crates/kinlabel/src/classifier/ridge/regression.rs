@@ -26,6 +26,10 @@ const NYSTROM_BATCH: usize = 4096;
 /// Keeps a leverage near 1 from dividing by zero.
 const LEAST_RESIDUAL: f32 = 1e-4;
 
+/// The graph's weight is halved when this fraction of the rows has a label, or each class has this many labels.
+const GRAPH_HALVED_AT_FRACTION: f32 = 0.1;
+const GRAPH_HALVED_AT_LABELS: f32 = 40.0;
+
 /// A row's best class by the ridge's scores.
 #[derive(Clone, Copy, Debug)]
 pub struct Margin {
@@ -42,10 +46,24 @@ struct Solution {
     leverages: Vec<f32>,
 }
 
+/// The weight of the graph in the kernel, from 0 to 1. The graph bridges the gaps between few labels, but with many it
+/// only blurs what they say.
+pub fn graph_weight(labels: &Labels) -> f32 {
+    let count = labels.labelled().count() as f32;
+    let by_fraction = count / labels.items() as f32 / GRAPH_HALVED_AT_FRACTION;
+    let by_class = count / labels.classes().len() as f32 / GRAPH_HALVED_AT_LABELS;
+    1.0 / (1.0 + by_fraction.powi(2) + by_class.powi(2))
+}
+
 /// A score for each row and class, about 1 for the row's class and 0 for the others.
 ///
 /// A labelled row has the scores that it would get without its own label.
-pub fn scores(inputs: &Inputs, supervision: &Supervision, params: &RidgeParams) -> Result<Array2<f32>> {
+pub fn scores(
+    inputs: &Inputs,
+    supervision: &Supervision,
+    graph_weight: f32,
+    params: &RidgeParams,
+) -> Result<Array2<f32>> {
     let labels = &supervision.labels;
     let labelled = labels.labelled().map(|(row, _)| row).collect_vec();
     if let (Some(prior), []) = (&supervision.prior, &labelled[..]) {
@@ -55,12 +73,13 @@ pub fn scores(inputs: &Inputs, supervision: &Supervision, params: &RidgeParams) 
     memory::require_room("the ridge", BYTES_PER_PAIR * centres.len().pow(2))?;
 
     let at_centres = inputs.select(&centres)?;
-    let kernel = Kernel::new(&at_centres);
+    let kernel = Kernel::new(&at_centres, graph_weight);
     let among_centres = kernel.matrix(&at_centres);
     let solution = if centres.len() == labelled.len() {
         solve_exactly(&among_centres, &targets(supervision, &labelled), params.penalty)
     } else {
-        solve_by_nystrom(&among_centres, &kernel, inputs, supervision, params.penalty)?
+        let targets = |rows: &[usize]| targets(supervision, rows);
+        solve_by_nystrom(&among_centres, &kernel, inputs, &labelled, targets, params.penalty)?
     };
 
     let weights = Packed::new(solution.weights.view());
@@ -78,6 +97,20 @@ pub fn scores(inputs: &Inputs, supervision: &Supervision, params: &RidgeParams) 
     Ok(scores)
 }
 
+/// The weights that take the kernel to the `centres` closest to the `targets` of these `rows`, which have a column for
+/// each class. The weights have a row for each centre.
+pub fn regress(
+    centres: &Inputs,
+    inputs: &Inputs,
+    rows: &[usize],
+    targets: &Array2<f32>,
+    params: &RidgeParams,
+) -> Result<Array2<f32>> {
+    let kernel = Kernel::new(centres, 1.0);
+    let targets = |rows: &[usize]| targets.select(Axis(0), rows);
+    Ok(solve_by_nystrom(&kernel.matrix(centres), &kernel, inputs, rows, targets, params.penalty)?.weights)
+}
+
 /// The best class of each row of `scores`.
 pub fn margins(scores: &Array2<f32>) -> Vec<Margin> {
     const ROWS_PER_TASK: usize = 256;
@@ -90,7 +123,7 @@ pub fn margins(scores: &Array2<f32>) -> Vec<Margin> {
 }
 
 /// At most about `most` labelled rows, in order. The classes take turns, so that each has centres of its own.
-fn choose_centres(labels: &Labels, most: usize) -> Vec<usize> {
+pub fn choose_centres(labels: &Labels, most: usize) -> Vec<usize> {
     let members = labels.members();
     let by_turn = members.iter().flat_map(|members| members.iter().enumerate()).sorted();
     by_turn.take(most.max(CENTRES_PER_CLASS * members.len())).map(|(_, &row)| row).sorted().collect()
@@ -119,18 +152,18 @@ fn solve_by_nystrom(
     among_centres: &Array2<f32>,
     kernel: &Kernel,
     inputs: &Inputs,
-    supervision: &Supervision,
+    labelled: &[usize],
+    targets: impl Fn(&[usize]) -> Array2<f32>,
     penalty: f32,
 ) -> Result<Solution> {
     let centres = among_centres.nrows();
-    let labelled = supervision.labels.labelled().map(|(row, _)| row).collect_vec();
     let whitener = factor::whitener(among_centres.view(), NYSTROM_JITTER);
     let mut gram = Array2::zeros((centres, centres));
-    let mut moments = Array2::zeros((centres, supervision.labels.classes().len()));
+    let mut moments = Array2::zeros((centres, targets(&[]).ncols()));
     for rows in labelled.chunks(NYSTROM_BATCH) {
         let whitened = dense::product(kernel.matrix(&inputs.select(rows)?).view(), whitener.view());
         gram += &dense::product(whitened.t(), whitened.view());
-        moments += &dense::product(whitened.t(), targets(supervision, rows).view());
+        moments += &dense::product(whitened.t(), targets(rows).view());
     }
     let inverse = Inverse::of(&gram, penalty);
     let degrees_of_freedom = centres as f32 - penalty * inverse.diagonal().sum();
@@ -166,7 +199,7 @@ mod tests {
 
     fn problem(with_prior: bool) -> (Inputs, Supervision) {
         let unit = |seed| Features::from_array(rows::mapped(random_matrix(30, 5, seed).view(), rows::normalize));
-        let inputs = Inputs { points: unit(1).unwrap(), convolved: unit(2).unwrap(), layout: unit(3).ok() };
+        let inputs = Inputs { points: unit(1).unwrap(), convolved: unit(2).ok(), layout: unit(3).ok() };
         let labels = Labels::new(&(0..30).map(|row| (row < 12).then(|| (row % 3).to_string())).collect_vec()).unwrap();
         let prior = with_prior.then(|| Prior::new(random_matrix(30, 3, 4).abs().as_slice().unwrap(), 3).unwrap());
         (inputs, Supervision { labels, prior })
@@ -175,10 +208,10 @@ mod tests {
     #[test]
     fn a_labelled_row_is_scored_as_if_it_had_no_label() {
         for (inputs, supervision) in [problem(false), problem(true)] {
-            let all = scores(&inputs, &supervision, &RidgeParams::default()).unwrap();
+            let all = scores(&inputs, &supervision, 1.0, &RidgeParams::default()).unwrap();
             for row in 0..12 {
                 let others = supervision.keeping(|other| other != row);
-                let without = scores(&inputs, &others, &RidgeParams::default()).unwrap();
+                let without = scores(&inputs, &others, 1.0, &RidgeParams::default()).unwrap();
                 assert!((&all.row(row) - &without.row(row)).abs().sum() < 1e-3, "row {row}");
             }
         }
@@ -191,12 +224,12 @@ mod tests {
         let kernel = Array2::from_shape_fn((30, 12), |(i, j)| {
             let gaussian = |of: &Features| (-0.5 * rows::squared_distance(of.row(i), of.row(j))).exp();
             let cauchy = 1.0 / (1.0 + rows::squared_distance(layout.row(i), layout.row(j)));
-            gaussian(&inputs.points) + gaussian(&inputs.convolved) + cauchy
+            gaussian(&inputs.points) + 0.7 * (gaussian(inputs.convolved.as_ref().unwrap()) + cauchy)
         });
         let mean = &supervision.prior.as_ref().unwrap().probabilities() * 0.5;
         let residuals = Array2::from_shape_fn((12, 3), |(row, class)| f32::from(row % 3 == class) - mean[[row, class]]);
         let weights = factor::solve(kernel.slice(ndarray::s![..12, ..]), 0.1, residuals.view());
-        let errors = scores(&inputs, &supervision, &RidgeParams::default()).unwrap() - mean - kernel.dot(&weights);
+        let errors = scores(&inputs, &supervision, 0.7, &RidgeParams::default()).unwrap() - mean - kernel.dot(&weights);
         assert!(errors.slice(ndarray::s![12.., ..]).iter().all(|error| error.abs() < 1e-3), "{errors}");
     }
 }
