@@ -89,6 +89,8 @@ def input_fields(arguments: Fields) -> Fields:
         "ids_file": given_ids if files else None,
         "columns": [] if is_path(columns) else _columns(columns, ids),
         "columns_file": columns if is_path(columns) else None,
+        "group_column": arguments.get("group_column"),
+        "group_by_folder": arguments.get("group_by_folder", False),
         "boxes": arguments.get("boxes"),
         "views": [_view(view, ids) for view in _several(arguments.get("views"))],
         "lists": lists,

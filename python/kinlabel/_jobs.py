@@ -43,6 +43,8 @@ def classify(
     report: bool = True,
     ids: Path | Iterable[Any] | None = None,
     columns: Path | Mapping[str, Iterable[Any]] | None = None,
+    group_column: str | None = None,
+    group_by_folder: bool = False,
     views: Any = None,
     boxes: Path | None = None,
     lists: Path | ArrayLike | None = None,
@@ -77,6 +79,7 @@ def classify(
     refine: Switch | None = None,
     estimate: Switch | None = None,
     min_confidence: float | None = None,
+    target: float | None = None,
     seed: int | None = None,
     settings: Settings | None = None,
     cache_dir: CacheDir | None = None,
@@ -95,6 +98,9 @@ def classify(
         ids: The ids of an array's rows, or a file with those of a features file.
         columns: Further columns of the items, by name, or a file of them with their ids, as for the command's
             `--items`. They are carried into the predictions as text.
+        group_column: One of `columns`, or a column of the labels. Items that agree in it are of one site, patient or
+            batch. It brings `counts` for each, and the accuracy to expect at a new one.
+        group_by_folder: The same for items that lie in one folder.
         views: Further features of the same items, as a list of arrays or files.
         boxes: A file with the box around each image's subject: MegaDetector's JSON, COCO, or a table.
         lists: Ranked lists to start from: a file, or an array such as `rank` returns.
@@ -104,6 +110,7 @@ def classify(
         classes: The classes, in the order of the results: a list, a dict of each with its description, or a file. A
             class need not have a label.
         prior: A probability for each item and each of `classes`, from some other source than the labels.
+        target: The accuracy that is wanted of the whole table, in percent.
         settings: Any setting by its path, such as `{"network.epochs": 100}`.
         cache_dir: A folder for the cache, or False for none. By default, only work on files is cached.
         progress: Whether progress, notices and what was understood of the inputs are written to standard error.
@@ -126,11 +133,14 @@ def suggest(
     items: Any,
     labels: Any = None,
     *,
-    count: int,
+    count: int | None = None,
+    check: bool = False,
     random: bool = False,
     out: Path | None = None,
     ids: Path | Iterable[Any] | None = None,
     columns: Path | Mapping[str, Iterable[Any]] | None = None,
+    group_column: str | None = None,
+    group_by_folder: bool = False,
     views: Any = None,
     boxes: Path | None = None,
     lists: Path | ArrayLike | None = None,
@@ -163,21 +173,34 @@ def suggest(
     node_features: NodeFeatures | None = None,
     classifier: Classifier | None = None,
     refine: Switch | None = None,
+    target: float | None = None,
     seed: int | None = None,
     settings: Settings | None = None,
     cache_dir: CacheDir | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> list[str]:
-    """The ids of the items to label next, the most useful first; with `random`, of a fair sample.
+    """The ids of the items to label next, with as many random ones among them as the confidence needs.
 
-    `out` is a .csv or .tsv file for the list. The other arguments are as for `classify`.
+    The arguments that are not described here are as for `classify`.
+
+    Args:
+        count: How many items to list. With `check` it may be left out, for all that the `target` needs.
+        check: Whether to list the items whose checking brings the table to its target soonest.
+        random: Whether to list only random items.
+        out: A .csv or .tsv file for the list, which also says how each item was chosen.
     """
     arguments = dict(locals())
     _check_count(count)
+    if check and random:
+        raise ValueError("`random` lists other items than `check` does; give only one of them")
     source = input_fields(arguments)
     given, _ = label_fields(arguments, source)
     job = _options.job(arguments, on_disk=bool(source["paths"]))
+    if check:
+        return job.suggest_checks(source, given, count, out)
+    if count is None:
+        raise TypeError("suggest() needs `count`, unless `check` is true")
     return job.suggest(source, given, count, random, out)
 
 
@@ -280,7 +303,8 @@ def evaluate(
         group_column: One of `columns`, or a column of the labels file. Items that agree in it stay in one fold.
     """
     arguments = dict(locals())
-    source = input_fields(arguments)
+    # Here the groups are part of the protocol, not of the input.
+    source = input_fields(arguments | {"group_column": None})
     given, _ = label_fields(arguments, source)
     job = _options.job(arguments, on_disk=bool(source["paths"]))
     table, markdown = job.evaluate(source, given, arguments)

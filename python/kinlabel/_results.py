@@ -80,8 +80,14 @@ class Predictions:
         return dict(json.loads(self._native.summary_json()))
 
     @cached_property
+    def counts(self) -> list[dict[str, Any]]:
+        """The lines of counts.csv: the size of each class, in all and in each group, with its interval."""
+        values = dict(zip(self._native.classes(), self.classes, strict=True))
+        return [line | {"class": values[line["class"]]} for line in json.loads(self._native.counts_json())]
+
+    @cached_property
     def columns(self) -> dict[str, list[str | None]]:
-        """The further columns: `box` if the pictures were cropped to their subjects, and then those of the items."""
+        """The columns of predictions.csv that follow the first six."""
         return dict(self._native.columns())
 
     @cached_property
@@ -141,6 +147,8 @@ class Model:
         export_folders: Path | None = None,
         ids: Path | Iterable[Any] | None = None,
         columns: Path | Mapping[str, Iterable[Any]] | None = None,
+        group_column: str | None = None,
+        group_by_folder: bool = False,
         views: Any = None,
         boxes: Path | None = None,
         preset: Preset | None = None,
@@ -149,6 +157,7 @@ class Model:
         subject: Automatic | None = None,
         precision: Precision | None = None,
         min_confidence: float | None = None,
+        target: float | None = None,
         settings: Settings | None = None,
         cache_dir: CacheDir | None = None,
         threads: int | None = None,

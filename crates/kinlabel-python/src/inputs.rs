@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use kinlabel::settings::parse_choice;
-use kinlabel::{Classes, Column, Destination, Fuse, Input, ItemsFrom, LabelSource, Result, Supplied};
+use kinlabel::{Classes, Column, Destination, Fuse, Grouping, Input, ItemsFrom, LabelSource, Result, Supplied};
 use pyo3::prelude::*;
 
 use crate::arrays::{Edges, Floats, GraphArrays, Lists, Matrix};
@@ -77,6 +77,8 @@ pub struct InputFields<'py> {
     ids_file: Option<PathBuf>,
     columns: Vec<NamedCells>,
     columns_file: Option<PathBuf>,
+    group_column: Option<String>,
+    group_by_folder: bool,
     boxes: Option<PathBuf>,
     views: Vec<FileOr<Floats<'py>>>,
     lists: Option<FileOr<Lists<'py>>>,
@@ -86,7 +88,7 @@ pub struct InputFields<'py> {
 
 impl InputFields<'_> {
     pub fn pending(&self) -> PyResult<Pending<'_, Input<'_>>> {
-        let Self { ids, paths, ids_file, columns, columns_file, boxes, .. } = self;
+        let Self { ids, paths, ids_file, columns, columns_file, group_column, group_by_folder, boxes, .. } = self;
         let array = self.array.as_ref().map(Matrix::of).transpose()?;
         let views: Vec<_> = self.views.iter().map(|view| view.pending(features)).collect::<PyResult<_>>()?;
         let lists = self.lists.as_ref().map(|given| given.pending(lists)).transpose()?;
@@ -101,6 +103,7 @@ impl InputFields<'_> {
                 ids: ids_file.clone(),
                 columns: columns.iter().cloned().map(column).collect(),
                 columns_file: columns_file.clone(),
+                groups: Grouping::of_options(group_column.clone(), *group_by_folder)?,
                 boxes: boxes.clone(),
                 views: views.into_iter().map(|check| check()).collect::<Result<_>>()?,
                 lists: lists.map(|check| check()).transpose()?,

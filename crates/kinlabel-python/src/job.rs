@@ -69,6 +69,20 @@ impl Job {
         Ok(found.into_iter().map(|suggestion| suggestion.id).collect())
     }
 
+    fn suggest_checks(
+        &self,
+        py: Python,
+        input: InputFields,
+        labels: LabelFields,
+        count: Option<usize>,
+        out: Option<PathBuf>,
+    ) -> PyResult<Vec<String>> {
+        let input = input.pending()?;
+        let labels = labels.source()?;
+        let found = self.0.perform(py, |job| job.suggest_checks(&input()?, &labels, count, out.as_deref()))?;
+        Ok(found.into_iter().map(|suggestion| suggestion.id).collect())
+    }
+
     /// Returns the results as CSV and as Markdown.
     fn evaluate(
         &self,

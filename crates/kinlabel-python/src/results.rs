@@ -61,6 +61,10 @@ impl Predictions {
         Ok(py.detach(|| run.install(|| self.table.probabilities(0..self.table.ids.len()))).into_pyarray(py))
     }
 
+    fn counts_json(&self) -> String {
+        self.summary.class_counts_json()
+    }
+
     fn summary_json(&self) -> String {
         self.summary.to_json()
     }

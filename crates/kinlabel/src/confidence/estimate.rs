@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::calibrator::Test;
 use super::interval::{self, Tally};
 use super::uncertainty::Uncertainty;
-use crate::data::{Labels, RowPrediction};
+use crate::data::{ChosenBy, Labels, RowPrediction};
 
 pub const FEWEST_TESTS: usize = 20;
 /// There is an estimate only if the tests speak for this fraction of the classes that are predicted, and of the rows.
@@ -56,8 +56,14 @@ pub fn estimate(
     }
     let predicted = rows.iter().map(|row| row.class).unique().sorted().collect_vec();
     let untested = predicted.iter().filter(|&&class| !is_tested[class]).collect_vec();
-    // Near-copies are one test.
-    let independent = tests.iter().map(|test| test.held_out.copy_group).unique().count();
+    // Near-copies are one test. A label that was picked by eye may be just an earlier guess that was let stand.
+    let fair = tests.iter().filter(|test| test.origin != Some(ChosenBy::Review));
+    let independent = fair.map(|test| test.held_out.copy_group).unique().count();
+    if independent < FEWEST_TESTS && tests.iter().any(|test| test.origin == Some(ChosenBy::Review)) {
+        return Err(
+            "labels from earlier predictions or picked by eye are no fair test; label some from `suggest`".into()
+        );
+    }
     if independent < FEWEST_TESTS || !is_mostly_covered(untested.len(), predicted.len()) {
         return Err(format!(
             "too few labels to test; give at least {FEWEST_TESTS}, and two different items of most classes"

@@ -4,11 +4,19 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::Result;
-use crate::data::ClassCount;
+use crate::data::{ClassCount, limits};
 use crate::formats::csv::{self, guard};
 use crate::formats::output::Outputs;
+use crate::formats::table::{Row, Table};
 
 const HEADER: [&str; 7] = ["class", "group", "count", "low", "high", "in_table", "given"];
+
+/// Whether the file at `path` is some other table than one of ours.
+pub fn is_foreign(path: &Path) -> bool {
+    let header = || Table::open(path, limits::TABLE_BYTES).and_then(Table::into_rows).ok()?.into_iter().next();
+    let is_ours = |row: Row| row.width() == HEADER.len() && (0..HEADER.len()).all(|at| row.cell(at) == HEADER[at]);
+    path.exists() && !header().is_some_and(is_ours)
+}
 
 pub fn write(path: &Path, counts: &[ClassCount], outputs: &mut Outputs) -> Result<()> {
     outputs.add(path, |out| {

@@ -117,6 +117,7 @@ impl Destination {
         if self.probabilities {
             predictions::write_probabilities(&self.table(PROBABILITIES), predictions, &mut outputs)?;
         }
+        self.keep_foreign_counts(run)?;
         counts::write(&self.folder.join(COUNTS_FILE), &summary.class_counts, &mut outputs)?;
         for format in self.export.iter().unique() {
             format.write(&self.folder, predictions, items, &mut outputs)?;
@@ -147,14 +148,22 @@ impl Destination {
         if found == *new || Some(found) == recorded {
             return Ok(());
         }
-        let mut names = (1..).map(|number| self.table(&format!("{PREDICTIONS}-earlier-{number}")));
-        let copy = names.find(|name| !name.exists()).expect("there is no last name");
-        keep_copy(&table, &copy)?;
+        let copy = keep_as_earlier(&table)?;
         run.notice(format!(
             "{} was edited or came from another command, and is kept as {}",
             table.display(),
             copy.display()
         ));
+        Ok(())
+    }
+
+    /// Keeps a copy of a table of the user's own that has the name of our counts.
+    fn keep_foreign_counts(&self, run: &Run) -> Result<()> {
+        let table = self.folder.join(COUNTS_FILE);
+        if counts::is_foreign(&table) {
+            let copy = keep_as_earlier(&table)?;
+            run.notice(format!("{} was not kinlabel's, and is kept as {}", table.display(), copy.display()));
+        }
         Ok(())
     }
 
@@ -184,6 +193,15 @@ impl Destination {
             }
         }
     }
+}
+
+/// Copies `NAME.EXT` to the first `NAME-earlier-N.EXT` that is free, and returns that.
+fn keep_as_earlier(table: &Path) -> Result<PathBuf> {
+    let [stem, extension] = [table.file_stem(), table.extension()].map(|part| part.unwrap_or_default().display());
+    let mut names = (1..).map(|number| table.with_file_name(format!("{stem}-earlier-{number}.{extension}")));
+    let copy = names.find(|name| !name.exists()).expect("there is no last name");
+    keep_copy(table, &copy)?;
+    Ok(copy)
 }
 
 /// Copies a file whole or not at all. The copy is on disk before anything replaces the original.

@@ -167,6 +167,11 @@ impl Summary {
         self.seconds = run.seconds().into_iter().map(|(stage, seconds)| (stage.into(), rounded(seconds))).collect();
     }
 
+    /// The lines of `counts.csv`, as a JSON list.
+    pub fn class_counts_json(&self) -> String {
+        serde_json::to_string(&self.class_counts).expect("plain data")
+    }
+
     /// The text of `summary.json`.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("plain data") + "\n"

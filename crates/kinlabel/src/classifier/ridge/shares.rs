@@ -12,9 +12,9 @@ use crate::data::statistics::concentration;
 const SAMPLE: usize = 4096;
 const ROUNDS: usize = 3;
 /// A class's score gains this much of what its share of the predictions has over its share of the labels.
-const SHIFT: f32 = 0.55;
+const SHIFT: f32 = 0.65;
 /// The shift is whole from this concentration of the shares. Below it, uneven shares are mostly the ridge's errors.
-const WHOLE_FROM: f32 = 0.2;
+const WHOLE_FROM: f32 = 0.17;
 
 /// Leaves the `scores` alone unless every class has a label.
 pub fn favour_common_classes(scores: &mut Array2<f32>, labels: &Labels) {

@@ -3,7 +3,7 @@
 import { box, count, element, fill, note, pageData, percent, section, table } from "dom";
 import { Items, swatch } from "items";
 import { ItemMap } from "map";
-import { classCounts, classEntry, estimate } from "summary";
+import { classCounts, classEntry, finishLine, tableAccuracy, tests } from "summary";
 
 const { page, summary, thumbnails } = pageData();
 const items = new Items(page, (item) => thumbnails[item]);
@@ -16,7 +16,9 @@ function tiles(list, remark) {
 function figures() {
   const figure = (className, headline, about) => box(className, element("b", {}, headline), box("faint", about));
   const counts = ["given", "predicted", "unsure", "skipped"].map((status) => figure("figure", count(summary.counts[status]), status));
-  return box("figures", figure("figure wide", ...estimate(summary)), counts);
+  const toGo = finishLine(summary).map((own) => figure("figure", ...own));
+  const unreached = summary.groups.length > 0 && figure("figure", count(summary.groups.length), "groups that no label reaches");
+  return [box("figures", figure("figure wide", ...tableAccuracy(summary)), toGo, unreached), box("figures", counts), note(tests(summary).join(" "))];
 }
 
 function map() {
@@ -36,16 +38,16 @@ function map() {
 }
 
 function classes() {
-  const tests = new Map(summary.estimate?.classes.map((own) => [own.label, own]));
+  const byClass = new Map(summary.estimate?.classes.map((own) => [own.label, own]));
   const largest = Object.values(summary.classes).reduce((largest, own) => Math.max(largest, own.items), 1);
   const rows = items.classes.map((name, number) => {
-    const [own, test] = [classCounts(summary, name), tests.get(name)];
+    const [own, test] = [classCounts(summary, name), byClass.get(name)];
     const bar = element("td", { className: "bar" }, element("div", { style: { width: percent(own.items / largest, 1), background: items.colours[number] } }));
-    const tested = tests.size ? [percent(test?.recall), percent(test?.precision)] : [];
+    const tested = byClass.size ? [percent(test?.recall), percent(test?.precision)] : [];
     return [[swatch(items.colours[number]), name], bar, ...[own.items, own.given, own.unsure].map(count), ...tested];
   });
-  const about = tests.size ? "Recall and precision come from each class's few held-out labels, so they are rough." : "";
-  return section("Classes", about, table(["Class", "", "Items", "Given", "Unsure", ...(tests.size ? ["Recall", "Precision"] : [])], rows, 2));
+  const about = byClass.size ? "Recall and precision come from each class's few held-out labels, so they are rough." : "";
+  return section("Classes", about, table(["Class", "", "Items", "Given", "Unsure", ...(byClass.size ? ["Recall", "Precision"] : [])], rows, 2));
 }
 
 function examples() {
@@ -60,13 +62,13 @@ function examples() {
 const shownOf = (shown, all, file) => (shown < all ? ` These are ${count(shown)} of ${count(all)}; ${file} has all.` : "");
 
 function suspects() {
-  const about = `With its label hidden, each of these got another class.${shownOf(items.suspects.length, summary.suspects.length, "summary.json")}`;
+  const about = `Each of these got another class with its label hidden, or has a copy with another label.${shownOf(items.suspects.length, summary.suspects.length, "summary.json")}`;
   return section("Labels that look wrong", about, tiles(items.suspects, (item) => `or ${items.runnerUp(item)}?`));
 }
 
 function groups() {
-  const group = (list, at) => [element("h3", {}, `${count(summary.groups[at].size)} items`), tiles(list)];
-  return section("Groups that no label reaches", "Each may be a class that has no label yet. Label an item or two of each.", items.groups.map(group));
+  const group = (list, at) => [element("h3", {}, `Group ${summary.groups[at].number}: ${count(summary.groups[at].size)} items`), tiles(list)];
+  return section("Groups that no label reaches", "Each may be a class that has no label yet. Label an item or two of each. The column unlabelled_group of the predictions lists them all.", items.groups.map(group));
 }
 
 const skipped = () =>

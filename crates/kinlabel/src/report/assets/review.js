@@ -4,7 +4,7 @@ import { box, button, count, element, fill, note } from "dom";
 import { Inspector } from "inspector";
 import { Picker } from "picker";
 import { Session } from "session";
-import { classCounts, classEntry, estimate } from "summary";
+import { classCounts, classEntry, finishLine, tableAccuracy } from "summary";
 import { gridView, mapView, queueView } from "views";
 
 const status = element("div", { role: "status" }, "Predicting…");
@@ -42,8 +42,9 @@ function render() {
   };
   fill(entries, numbered.map(entry));
   fill(names, items.classes.map((name) => new Option(name)));
-  const [{ given, unsure, items: all }, [headline, about]] = [summary.counts, estimate(summary)];
-  fill(figures, element("h3", {}, `${count(given)} of ${count(all)} labelled`), note(`${count(unsure)} unsure`), element("h3", {}, headline), note(about));
+  const [{ given, unsure, items: all }, [headline, about]] = [summary.counts, tableAccuracy(summary)];
+  const toGo = finishLine(summary).map((figure) => note(figure.join(" ")));
+  fill(figures, element("h3", {}, `${count(given)} of ${count(all)} labelled`), note(`${count(unsure)} unsure`), element("h3", {}, headline), note(about), toGo);
   document.body.ariaBusy = String(session.busy);
   view.refresh();
   picker.render(items);
