@@ -141,7 +141,7 @@ pub fn assess(
 fn background(rows: &[RowFeatures], fitted: &FittedClasses, novelty: &Novelty, labels: &Labels) -> Background {
     let familiar = labels.unlabelled().filter(|&row| !novelty.unfamiliar[row]).collect_vec();
     let chosen = if familiar.is_empty() { (0..rows.len()).collect() } else { familiar };
-    Background::of(chosen.into_iter().map(|row| (rows[row], fitted.agreement(row))))
+    Background::of(chosen.into_iter().map(|row| (rows[row], fitted.agreement(row))), fitted.locality())
 }
 
 /// The ridge scores a labelled row as if it had no label, which tests it unless it is alone in its class.

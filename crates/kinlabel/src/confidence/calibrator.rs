@@ -75,7 +75,7 @@ impl<'a> Calibrator<'a> {
         calibrator.limit_biased_tests();
 
         let observation = |test: &Test| Observation {
-            features: calibrator.to_correct(&test.held_out.features),
+            features: to_correct(&test.held_out.features, &calibrator.situation_of(test)),
             right: f32::from(test.held_out.is_right()),
             weight: test.weight,
         };
@@ -89,12 +89,12 @@ impl<'a> Calibrator<'a> {
     }
 
     pub fn confidence(&self, features: &RowFeatures) -> f32 {
-        self.correction.confidence(&self.to_correct(features)).max(self.least)
+        self.correction.confidence(&to_correct(features, &self.situation)).max(self.least)
     }
 
     /// The confidence of a labelled row before any correction, which wrong labels would drag down.
     pub fn starting_confidence(&self, features: &RowFeatures) -> f32 {
-        weights::STARTING.confidence(&weights::vector(features, &Situation { hardness: 0.0, ..self.situation }))
+        weights::STARTING.confidence(&weights::vector(features, &self.situation_of_labels()))
     }
 
     /// The standard deviation of the error that the log-odds of all rows may still share.
@@ -103,8 +103,14 @@ impl<'a> Calibrator<'a> {
         of_tests.hypot(DEVIATION_PER_HARDNESS * self.situation.hardness)
     }
 
-    fn to_correct(&self, features: &RowFeatures) -> [f32; 2] {
-        [1.0, SCALE_UNIT * (weights::STARTING.log_odds(&self.vector(features)) - PIVOT)]
+    /// The hardness says how much easier the other rows are than the labels, so the labels themselves gain nothing by it.
+    fn situation_of_labels(&self) -> Situation {
+        Situation { hardness: 0.0, ..self.situation }
+    }
+
+    /// A random label is one of those other rows.
+    fn situation_of(&self, test: &Test) -> Situation {
+        if test.is_random { self.situation } else { self.situation_of_labels() }
     }
 
     /// The Fisher information about the shift, of the tests that `counts` accepts.
@@ -122,6 +128,12 @@ impl<'a> Calibrator<'a> {
             test.weight *= scale;
         }
     }
+}
+
+/// What the shift and the scale multiply.
+fn to_correct(features: &RowFeatures, situation: &Situation) -> [f32; 2] {
+    let log_odds = weights::STARTING.log_odds(&weights::vector(features, situation));
+    [1.0, SCALE_UNIT * (log_odds - PIVOT)]
 }
 
 /// What is left of [`UNTESTED_DEVIATION`] after tests with this Fisher information.

@@ -1,16 +1,20 @@
 //! What speaks for a row's predicted class. These features mean the same in any collection.
 
-use kinlabel_kernels::{dense, rows};
+use kinlabel_kernels::{dense, random, rows};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::data::Features;
+use crate::data::statistics::mean;
 use crate::pipeline::{Fit, Learner};
 use crate::refine::Head;
 
 /// Rows whose scores are held at a time.
 const BATCH: usize = 16_384;
 const ROWS_PER_TASK: usize = 256;
+/// The rows from which the locality is taken.
+const SAMPLE: usize = 4096;
 /// The head's margin counts in full up to about this many log-odds, and by its logarithm beyond.
 const HEAD_MARGIN_SCALE: f32 = 3.0;
 
@@ -47,16 +51,7 @@ impl<'a> FittedClasses<'a> {
         let all_rows = (0..fit.probabilities.nrows()).into_par_iter().with_min_len(ROWS_PER_TASK);
         let top_two: Vec<[usize; 2]> = all_rows.map(|row| rows::top_two(rows::row(&fit.probabilities, row))).collect();
 
-        let convolved = learner.convolved();
-        let mut means = Array2::zeros((fit.probabilities.ncols(), convolved.dimensions()));
-        let mut sizes = vec![0.0; means.nrows()];
-        for (row, &[class, _]) in top_two.iter().enumerate() {
-            means.row_mut(class).scaled_add(1.0, &ndarray::aview1(convolved.row(row)));
-            sizes[class] += 1.0;
-        }
-        for (mut mean, size) in means.axis_iter_mut(Axis(0)).zip(sizes) {
-            mean /= f32::max(size, 1.0);
-        }
+        let means = class_means(learner.convolved(), &top_two, fit.probabilities.ncols());
         Self { learner, fit, head: learner.refiner().head(&fit.probabilities), top_two, means }
     }
 
@@ -68,6 +63,21 @@ impl<'a> FittedClasses<'a> {
     pub fn agreement(&self, row: usize) -> f32 {
         let neighbors = self.learner.refiner().averaging.row(row);
         neighbors.filter(|&(other, _)| self.class(other as usize) == self.class(row)).map(|(_, weight)| weight).sum()
+    }
+
+    /// How much more like its neighbours a point is than like its class as a whole. It is large where each class is many
+    /// tight clusters, such as the frames of one camera.
+    pub fn locality(&self) -> f64 {
+        let refiner = self.learner.refiner();
+        let means = class_means(&refiner.points, &self.top_two, self.means.nrows());
+        let of_row = |row: usize| {
+            let point = refiner.points.row(row);
+            let neighbors = refiner.averaging.row(row);
+            let to_neighbors: f32 =
+                neighbors.map(|(other, weight)| weight * rows::dot(point, refiner.points.row(other as usize))).sum();
+            f64::from(to_neighbors - rows::dot(point, rows::row(&means, self.class(row))))
+        };
+        mean(random::sample(self.top_two.len(), SAMPLE).into_iter().map(of_row))
     }
 
     pub fn features(&self, rows: &[usize]) -> Result<Vec<RowFeatures>> {
@@ -97,6 +107,20 @@ impl<'a> FittedClasses<'a> {
             cluster_margin: margin_of(class, cosines),
         }
     }
+}
+
+/// The mean of the points that each class is the first of the `top_two` for.
+fn class_means(points: &Features, top_two: &[[usize; 2]], classes: usize) -> Array2<f32> {
+    let mut means = Array2::zeros((classes, points.dimensions()));
+    let mut sizes = vec![0.0; classes];
+    for (row, &[class, _]) in top_two.iter().enumerate() {
+        means.row_mut(class).scaled_add(1.0, &ndarray::aview1(points.row(row)));
+        sizes[class] += 1.0;
+    }
+    for (mut mean, size) in means.axis_iter_mut(Axis(0)).zip(sizes) {
+        mean /= f32::max(size, 1.0);
+    }
+    means
 }
 
 fn margin_of(class: usize, scores: &[f32]) -> f32 {

@@ -11,6 +11,8 @@ const HALF_WEIGHT_AT: f64 = 15.0;
 /// The skill and the agreement of a usual collection, from which those of this one are measured.
 const USUAL_SKILL: f64 = 0.7;
 const USUAL_AGREEMENT: f64 = 0.9;
+/// The agreement in a collection whose classes blend throughout.
+const LOW_AGREEMENT: f64 = 0.7;
 
 /// How a labelled row fared without its label.
 #[derive(Clone, Copy)]
@@ -25,16 +27,19 @@ pub struct Background {
     margin: f64,
     cohesion: f64,
     agreement: f64,
+    /// This one is over all rows.
+    locality: f64,
 }
 
 impl Background {
     /// Takes the features of each such row, with its agreement.
-    pub fn of(rows: impl Iterator<Item = (RowFeatures, f32)>) -> Self {
+    pub fn of(rows: impl Iterator<Item = (RowFeatures, f32)>, locality: f64) -> Self {
         let rows = rows.collect_vec();
         Self {
             margin: mean(rows.iter().map(|(features, _)| features.margin.into())),
             cohesion: mean(rows.iter().map(|(features, _)| features.cohesion.into())),
             agreement: mean(rows.iter().map(|&(_, agreement)| agreement.into())),
+            locality,
         }
     }
 }
@@ -52,6 +57,11 @@ pub struct Situation {
     pub cohesion: f32,
     /// How much more than usual neighbours agree, as far as there are no tests to go by.
     pub agreement: f32,
+    /// How much more like their neighbours the rows are than like their classes.
+    pub locality: f32,
+    /// How far the neighbours agree although the held-out labels fail. They then share something else than their class,
+    /// such as a background.
+    pub false_agreement: f32,
 }
 
 impl Situation {
@@ -78,6 +88,8 @@ impl Situation {
             singletons: singletons.count() as f32 / labels.labelled().count().max(1) as f32,
             cohesion: background.cohesion as f32,
             agreement: ((1.0 - weight) * (background.agreement - USUAL_AGREEMENT)) as f32,
+            locality: background.locality as f32,
+            false_agreement: (weight * (USUAL_SKILL - skill).max(0.0) * (background.agreement - LOW_AGREEMENT)) as f32,
         }
     }
 }
