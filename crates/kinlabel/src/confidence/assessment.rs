@@ -81,7 +81,7 @@ pub fn assess(
         novelty::find(&Likeness::new(learner.ridge_inputs(), labels, params), &fitted, averaging, labels)?;
     novelty.truly_new = novelty.truly_new.min(MOST_NEW);
 
-    let background = background(&rows, &fitted, &novelty, labels);
+    let background = background(&rows, &fitted, &novelty, labels)?;
     let calibrator = match validation {
         Some(validation) => Calibrator::new(&background, validation, labels, chosen_by),
         None => Calibrator::untested(&background, &leave_one_out(fit, labels), labels, chosen_by),
@@ -138,10 +138,10 @@ pub fn assess(
 }
 
 /// It is taken from all rows if no unlabelled one is familiar.
-fn background(rows: &[RowFeatures], fitted: &FittedClasses, novelty: &Novelty, labels: &Labels) -> Background {
+fn background(rows: &[RowFeatures], fitted: &FittedClasses, novelty: &Novelty, labels: &Labels) -> Result<Background> {
     let familiar = labels.unlabelled().filter(|&row| !novelty.unfamiliar[row]).collect_vec();
     let chosen = if familiar.is_empty() { (0..rows.len()).collect() } else { familiar };
-    Background::of(chosen.into_iter().map(|row| (rows[row], fitted.agreement(row))), fitted.locality())
+    Ok(Background::of(chosen.into_iter().map(|row| (rows[row], fitted.agreement(row))), fitted.locality()?))
 }
 
 /// The ridge scores a labelled row as if it had no label, which tests it unless it is alone in its class.

@@ -1,5 +1,6 @@
 //! What speaks for a row's predicted class. These features mean the same in any collection.
 
+use itertools::Itertools;
 use kinlabel_kernels::{dense, random, rows};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
@@ -13,8 +14,10 @@ use crate::refine::Head;
 /// Rows whose scores are held at a time.
 const BATCH: usize = 16_384;
 const ROWS_PER_TASK: usize = 256;
-/// The rows from which the locality is taken.
-const SAMPLE: usize = 4096;
+/// The locality is taken within a sample, since neighbours lie closer in a larger collection.
+const SAMPLE_PER_CLASS: usize = 50;
+const LARGEST_SAMPLE: usize = 2000;
+const NEAREST: usize = 5;
 /// The head's margin counts in full up to about this many log-odds, and by its logarithm beyond.
 const HEAD_MARGIN_SCALE: f32 = 3.0;
 
@@ -65,19 +68,21 @@ impl<'a> FittedClasses<'a> {
         neighbors.filter(|&(other, _)| self.class(other as usize) == self.class(row)).map(|(_, weight)| weight).sum()
     }
 
-    /// How much more like its neighbours a point is than like its class as a whole. It is large where each class is many
-    /// tight clusters, such as the frames of one camera.
-    pub fn locality(&self) -> f64 {
-        let refiner = self.learner.refiner();
-        let means = class_means(&refiner.points, &self.top_two, self.means.nrows());
-        let of_row = |row: usize| {
-            let point = refiner.points.row(row);
-            let neighbors = refiner.averaging.row(row);
-            let to_neighbors: f32 =
-                neighbors.map(|(other, weight)| weight * rows::dot(point, refiner.points.row(other as usize))).sum();
-            f64::from(to_neighbors - rows::dot(point, rows::row(&means, self.class(row))))
+    /// How much more like its nearest points a point is than like its class as a whole. It is large where each class is
+    /// many tight clusters, such as the frames of one camera.
+    pub fn locality(&self) -> Result<f64> {
+        let points = &self.learner.refiner().points;
+        let classes = self.means.nrows();
+        let means = class_means(points, &self.top_two, classes);
+        let sample = random::sample(points.items(), (SAMPLE_PER_CLASS * classes).min(LARGEST_SAMPLE));
+        let sampled = points.select(&sample)?;
+        let cosines = dense::product(sampled.view(), sampled.view().t());
+        let of_row = |(at, &row): (usize, &usize)| {
+            let nearest = rows::row(&cosines, at).iter().k_largest_by(1 + NEAREST, |a, b| a.total_cmp(b)).skip(1);
+            let to_class = rows::dot(points.row(row), rows::row(&means, self.class(row)));
+            mean(nearest.map(|&cosine| f64::from(cosine - to_class)))
         };
-        mean(random::sample(self.top_two.len(), SAMPLE).into_iter().map(of_row))
+        Ok(mean(sample.iter().enumerate().map(of_row)))
     }
 
     pub fn features(&self, rows: &[usize]) -> Result<Vec<RowFeatures>> {

@@ -11,8 +11,6 @@ const HALF_WEIGHT_AT: f64 = 15.0;
 /// The skill and the agreement of a usual collection, from which those of this one are measured.
 const USUAL_SKILL: f64 = 0.7;
 const USUAL_AGREEMENT: f64 = 0.9;
-/// The agreement in a collection whose classes blend throughout.
-const LOW_AGREEMENT: f64 = 0.7;
 
 /// How a labelled row fared without its label.
 #[derive(Clone, Copy)]
@@ -59,9 +57,6 @@ pub struct Situation {
     pub agreement: f32,
     /// How much more like their neighbours the rows are than like their classes.
     pub locality: f32,
-    /// How far the neighbours agree although the held-out labels fail. They then share something else than their class,
-    /// such as a background.
-    pub false_agreement: f32,
 }
 
 impl Situation {
@@ -89,7 +84,6 @@ impl Situation {
             cohesion: background.cohesion as f32,
             agreement: ((1.0 - weight) * (background.agreement - USUAL_AGREEMENT)) as f32,
             locality: background.locality as f32,
-            false_agreement: (weight * (USUAL_SKILL - skill).max(0.0) * (background.agreement - LOW_AGREEMENT)) as f32,
         }
     }
 }

@@ -7,19 +7,18 @@ use super::situation::Situation;
 use crate::classifier::calibration::Calibration;
 
 const INTERCEPT: f32 = -2.9;
-const OF_MARGIN: f32 = 1.19;
-const OF_MARGIN_TIMES_SKILL: f32 = 7.90;
+const OF_MARGIN: f32 = 0.78;
+const OF_MARGIN_TIMES_SKILL: f32 = 2.4;
 const OF_FAMILIARITY: f32 = 5.2;
-const OF_FAMILIARITY_TIMES_LOCALITY: f32 = -6.9;
-const OF_FAMILIARITY_TIMES_FALSE_AGREEMENT: f32 = -4.9;
-const OF_HEAD_MARGIN: f32 = 0.75;
-const OF_CLUSTER_MARGIN: f32 = 1.01;
-const OF_HARDNESS: f32 = 2.39;
-const OF_SINGLETONS: f32 = -4.65;
-const OF_COHESION: f32 = 1.22;
-const OF_AGREEMENT: f32 = 2.37;
+const OF_FAMILIARITY_TIMES_LOCALITY: f32 = -5.46;
+const OF_HEAD_MARGIN: f32 = 0.38;
+const OF_CLUSTER_MARGIN: f32 = 1.87;
+const OF_HARDNESS: f32 = 1.64;
+const OF_SINGLETONS: f32 = -2.57;
+const OF_COHESION: f32 = 0.71;
+const OF_AGREEMENT: f32 = 2.86;
 
-const FEATURES: usize = 12;
+const FEATURES: usize = 11;
 
 /// What the weights multiply, in the order of their constants.
 pub type FeatureVector = [f32; FEATURES];
@@ -30,7 +29,6 @@ pub const STARTING: Calibration<FEATURES> = Calibration([
     OF_MARGIN_TIMES_SKILL,
     OF_FAMILIARITY,
     OF_FAMILIARITY_TIMES_LOCALITY,
-    OF_FAMILIARITY_TIMES_FALSE_AGREEMENT,
     OF_HEAD_MARGIN,
     OF_CLUSTER_MARGIN,
     OF_HARDNESS,
@@ -48,7 +46,6 @@ pub fn vector(row: &RowFeatures, situation: &Situation) -> FeatureVector {
         margin * situation.skill,
         row.familiarity,
         row.familiarity * situation.locality,
-        row.familiarity * situation.false_agreement,
         row.head_margin,
         row.cluster_margin,
         situation.hardness,

@@ -22,6 +22,11 @@ const BALANCE: f32 = 0.6;
 const BALANCING_STEPS: usize = 20;
 /// The largest bias, as a cosine, in a collection where all names fit equally often.
 const LARGEST_BIAS: f32 = 0.03;
+/// The names' confidence has its inverse temperature multiplied by the first number, plus the second times their
+/// consistency. Names that fit neighbours differently are mostly noise.
+const SHARPENING: [f32; 2] = [0.3, 1.6];
+/// The weight of the reading that a name which takes everything is a common class.
+const WEIGHT_OF_COMMON: f32 = 0.25;
 const TINY: f32 = 1e-12;
 
 /// L: a row for each row, and a column for each class. Cloning is cheap.
@@ -30,6 +35,8 @@ pub struct NameScores {
     scores: Arc<Array2<f32>>,
     /// How much more each name would lose if its bias had no limit.
     doubt: Array1<f32>,
+    /// How often neighbours are best fitted by the same name, on a scale from chance to always.
+    consistency: f32,
 }
 
 /// The cosine of each picture to each class or phrase. `texts` has the features of their [`prompts`] in turn.
@@ -59,7 +66,11 @@ impl NameScores {
         let smoothed = sparse::diffuse(averaging, cosines.view(), SMOOTHING, SMOOTHING_STEPS);
         let of_sample = smoothed.select(Axis(0), &sample);
         let [limited, unlimited] = [limit, f32::INFINITY].map(|limit| bias(of_sample.view(), &of_means, limit));
-        Self { scores: Arc::new(smoothed - &limited), doubt: unlimited - limited }
+        Self {
+            scores: Arc::new(smoothed - &limited),
+            doubt: unlimited - limited,
+            consistency: consistency(&cosines, &sample, averaging),
+        }
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
@@ -74,17 +85,35 @@ impl NameScores {
     }
 
     /// How sure the names are of a row's class. A name that takes everything may be a common class or a bias, so this
-    /// is the geometric mean of the probabilities under both readings.
+    /// is a weighted geometric mean of the probabilities under both readings.
     pub fn confidence(&self, row: usize, class: usize, inverse_temperature: f32) -> f32 {
+        let inverse_temperature = inverse_temperature * (SHARPENING[0] + SHARPENING[1] * self.consistency);
         let mut if_all_is_bias = (&self.scores.row(row) - &self.doubt).to_vec();
         tempered_softmax(&mut if_all_is_bias, inverse_temperature);
-        (self.probabilities(row, inverse_temperature)[class] * if_all_is_bias[class]).sqrt()
+        let if_common = self.probabilities(row, inverse_temperature)[class];
+        if_common.powf(WEIGHT_OF_COMMON) * if_all_is_bias[class].powf(1.0 - WEIGHT_OF_COMMON)
     }
 
     /// `softmax(b L)` for every row.
     pub fn prior(&self, inverse_temperature: f32) -> Prior {
         prior_of(self.scores.view(), inverse_temperature)
     }
+}
+
+/// Cohen's kappa between the best names of the rows in the `sample` and those of their neighbours.
+fn consistency(cosines: &Array2<f32>, sample: &[usize], averaging: &Sparse) -> f32 {
+    let means = factor::mean_row(cosines.select(Axis(0), sample).view());
+    let best_name = |row: usize| rows::argmax(&(&cosines.row(row) - &means).to_vec());
+    let mut shares = Array1::<f32>::zeros(cosines.ncols());
+    let mut agreement = 0.0;
+    for &row in sample {
+        let own = best_name(row);
+        let agreeing = averaging.row(row).filter(|&(other, _)| best_name(other as usize) == own);
+        agreement += agreeing.map(|(_, weight)| weight).sum::<f32>() / sample.len() as f32;
+        shares[own] += 1.0 / sample.len() as f32;
+    }
+    let by_chance = shares.pow2().sum();
+    ((agreement - by_chance) / (1.0 - by_chance + TINY)).clamp(0.0, 1.0)
 }
 
 fn prior_of(scores: ArrayView2<f32>, inverse_temperature: f32) -> Prior {

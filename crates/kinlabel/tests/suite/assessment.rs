@@ -1,7 +1,7 @@
 use itertools::Itertools;
 use kinlabel::{Features, Job, LabelSource, Status};
 
-use crate::common::{accuracy, classify, clusters, first_labels, write};
+use crate::common::{accuracy, classify, clusters, first_labels, holds, write};
 
 #[test]
 fn the_interval_holds_the_truth_and_confidence_is_near_it() {
@@ -67,7 +67,7 @@ fn wrong_labels_are_listed_with_the_likelier_class_and_stay_as_given() {
 }
 
 #[test]
-fn only_labels_that_were_not_picked_are_tests() {
+fn picked_labels_are_tests_but_earlier_guesses_are_not() {
     let folder = tempfile::tempdir().unwrap();
     let summary = |chosen_by: fn(usize) -> &'static str| {
         let rows = (0..90).map(|item| format!("{item},{},{}\n", item % 3, chosen_by(item))).join("");
@@ -78,56 +78,93 @@ fn only_labels_that_were_not_picked_are_tests() {
         )
         .summary
     };
-    assert!(summary(|_| "suggest").no_estimate.unwrap().contains("`random`"));
+    assert!(summary(|_| "review").no_estimate.unwrap().contains("no fair test"));
+    assert!(!summary(|_| "suggest").estimate.unwrap().audited);
     let estimate = summary(|item| ["random", "review", ""][item / 30]).estimate.unwrap();
-    assert_eq!((estimate.tested, estimate.audited), (30, true));
-}
-
-fn suggested(features: &Features, labels: &LabelSource, count: usize, random: bool) -> Vec<usize> {
-    Job::default()
-        .suggest(&features.clone().into(), labels, count, random, None)
-        .unwrap()
-        .iter()
-        .map(|item| item.id.parse().unwrap())
-        .collect()
+    assert_eq!((estimate.tested, estimate.audited), (90, true));
 }
 
 #[test]
-fn suggestions_cover_every_cluster_and_then_those_without_labels() {
-    let features = clusters(600, 12, 0.4, 1);
-    assert_eq!(
-        suggested(&features, &LabelSource::default(), 12, false).iter().map(|item| item % 12).unique().count(),
-        12
-    );
-    assert_eq!(
-        suggested(&features, &first_labels(600, 12, 9), 3, false).iter().map(|item| item % 12).sorted().collect_vec(),
-        [9, 10, 11]
-    );
-    for random in [false, true] {
-        assert_eq!(
-            suggested(&features, &first_labels(600, 12, 9), 1000, random).into_iter().sorted().collect_vec(),
-            (9..600).collect_vec()
-        );
+fn no_estimate_speaks_for_classes_that_it_could_not_test() {
+    let features = clusters(1000, 10, 1.6, 1);
+    let one_class_tested =
+        (0..1000).map(|item| (item < 10 || (item < 400 && item % 10 == 0)).then(|| (item % 10).to_string()));
+    let found = classify(&Job::default(), &features, &LabelSource::by_position(one_class_tested));
+    assert!(found.summary.estimate.is_none() && holds(&found, 10), "{}", found.summary);
+
+    let one_class_missing = (0..1000).map(|item| (item < 150 && item % 10 != 9).then(|| (item % 10).to_string()));
+    let found = classify(&Job::default(), &clusters(1000, 10, 0.8, 1), &LabelSource::by_position(one_class_missing));
+    let estimate = found.summary.estimate.as_ref().unwrap();
+    assert!((estimate.accuracy - accuracy(&found.predictions, 10)).abs() < 0.04, "{}", found.summary);
+}
+
+#[test]
+fn each_class_without_labels_is_a_group_of_its_own() {
+    for (labelled_classes, each) in [(2, 5), (2, 1), (9, 5)] {
+        let labels =
+            (0..720).map(|item| (item < 12 * each && item % 12 < labelled_classes).then(|| (item % 12).to_string()));
+        let found = classify(&Job::default(), &clusters(720, 12, 0.4, 1), &LabelSource::by_position(labels));
+        let (new, known): (Vec<usize>, Vec<usize>) = (0..720).partition(|item| item % 12 >= labelled_classes);
+        let unsure = |items: &[usize]| {
+            items.iter().filter(|&&item| found.predictions.items[item].status == Status::Unsure).count() as f64
+                / items.len() as f64
+        };
+        assert!(unsure(&new) > 0.75 && unsure(&known) < 0.03 && holds(&found, 12), "{}", found.summary);
+
+        let column = found.predictions.columns.last().unwrap();
+        assert_eq!(column.name, "unlabelled_group");
+        let members = |number: usize| column.cells.iter().positions(move |cell| *cell == Some(number.to_string()));
+        for group in &found.summary.groups {
+            assert_eq!(members(group.number).count(), group.size);
+            assert!(members(group.number).map(|item| item % 12).all_equal());
+        }
+        if each > 1 {
+            assert_eq!(found.summary.groups.len(), 12 - labelled_classes);
+        }
+        assert!(found.summary.to_string().lines().next().unwrap().contains("groups that no label reaches"));
     }
 }
 
 #[test]
-fn suggestions_filled_in_are_labels_and_are_never_written_over() {
-    let (folder, input) = (tempfile::tempdir().unwrap(), clusters(90, 3, 0.4, 1).into());
-    let path = folder.path().join("next.csv");
-    let suggest = || Job::default().suggest(&input, &LabelSource::default(), 3, false, Some(&path));
-    let items = suggest().and_then(|_| suggest()).unwrap();
-    let fill = |text: String, item: &kinlabel::Suggestion| {
-        text.replace(&format!("\n{},,", item.id), &format!("\n{},{},", item.id, item.id.parse::<usize>().unwrap() % 3))
+fn with_every_class_labelled_there_is_no_such_group() {
+    for spread in [0.4, 1.0, 2.0] {
+        let found = classify(&Job::default(), &clusters(720, 12, spread, 1), &first_labels(720, 12, 96));
+        assert!(found.summary.groups.is_empty() && found.predictions.columns.is_empty(), "{}", found.summary);
+    }
+}
+
+#[test]
+fn a_rare_class_is_not_inflated() {
+    // Class 0 has 400 items, and class 1 has 12.
+    let all = clusters(800, 2, 2.0, 1);
+    let kept = (0..800).filter(|item| item % 2 == 0 || *item < 24).collect_vec();
+    let features = Features::new(kept.iter().flat_map(|&item| all.row(item).to_vec()).collect_vec(), 24).unwrap();
+    let found = classify(&Job::default(), &features, &first_labels(412, 2, 10));
+    let taken = (24..412).filter(|&item| found.predictions.label(item) == Some("1")).count();
+    assert!(taken < 25, "{taken}");
+}
+
+#[test]
+fn identical_items_with_different_labels_are_suspects() {
+    // Items 90 to 92 are copies of item 0, and 93 is one of item 1.
+    let original = clusters(90, 3, 0.4, 1);
+    let rows = (0..90).chain([0, 0, 0, 1]).flat_map(|item| original.row(item).to_vec()).collect_vec();
+    let label = |item: usize| match item {
+        0..9 => Some((item % 3).to_string()),
+        90 => Some("0".into()),
+        91 | 93 => Some("2".into()),
+        _ => None,
     };
-    std::fs::write(&path, items.iter().fold(std::fs::read_to_string(&path).unwrap(), fill)).unwrap();
-    assert_eq!(
-        accuracy(&Job::default().classify(&input, &LabelSource::file(&path), None).unwrap().predictions, 3),
-        1.0
-    );
-    crate::common::assert_refused(suggest(), &["already holds labels"]);
-    for content in ["file,notes,species\n4,,oak\n", "oak\nelm\n"] {
-        std::fs::write(&path, content).unwrap();
-        crate::common::assert_refused(suggest(), &["already holds labels"]);
-    }
+    let found =
+        classify(&Job::default(), &Features::new(rows, 24).unwrap(), &LabelSource::by_position((0..94).map(label)));
+    let suspects = found.summary.suspects.iter().map(|one| (&*one.id, &*one.likelier, one.copy.as_deref().unwrap()));
+    assert_eq!(suspects.collect_vec(), [("91", "0", "0"), ("1", "2", "93"), ("93", "1", "1")]);
+    assert_eq!(found.predictions.items[91].note, "is identical to 0, which is labelled 0");
+}
+
+#[test]
+fn a_model_that_knows_nothing_accuses_nobody() {
+    // Seven classes have nothing to do with ten clusters.
+    let found = classify(&Job::default(), &clusters(900, 10, 1.0, 1), &first_labels(900, 7, 300));
+    assert!(found.summary.suspects.len() < 3 && holds(&found, 7), "{}", found.summary);
 }

@@ -48,6 +48,19 @@ pub fn accuracy(predictions: &kinlabel::Predictions, classes: usize) -> f64 {
         / open.count() as f64
 }
 
+/// The fraction of the whole table that is right, if item i is of class `i % classes`.
+pub fn table_accuracy(predictions: &kinlabel::Predictions, classes: usize) -> f64 {
+    let items = 0..predictions.ids.len();
+    items.clone().filter(|&item| predictions.label(item) == Some(&(item % classes).to_string())).count() as f64
+        / items.len() as f64
+}
+
+/// Whether the table's interval holds that.
+pub fn holds(found: &Classification, classes: usize) -> bool {
+    let [low, high] = found.summary.table.as_ref().unwrap().interval;
+    (low..=high).contains(&table_accuracy(&found.predictions, classes))
+}
+
 pub fn read_npy<T: npyz::Deserialize>(path: &Path) -> Vec<T> {
     npyz::NpyFile::new(std::fs::File::open(path).unwrap()).unwrap().into_vec().unwrap()
 }

@@ -20,5 +20,7 @@ mod neighbors;
 mod pipeline;
 mod rerank;
 mod review;
+mod sites;
 mod stored;
+mod suggestions;
 mod supplied;

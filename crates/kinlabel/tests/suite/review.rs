@@ -172,3 +172,18 @@ fn with_a_list_of_classes_no_other_is_saved() {
     review.answer(&[answer(1, "", "Elm")]).unwrap();
     review.update().unwrap();
 }
+
+#[test]
+fn the_queue_holds_random_items_and_their_answers_are_saved_as_such() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(&folder, "labels.csv", "id,label\n");
+    let review = open(&path);
+    let state: serde_json::Value = serde_json::from_str(&review.update().unwrap()).unwrap();
+    let from_queue = |item: &serde_json::Value| Answer {
+        chosen_by: ChosenBy::Suggest,
+        ..answer(item.as_u64().unwrap() as usize, "", "oak")
+    };
+    review.answer(&state["queue"].as_array().unwrap().iter().map(from_queue).collect::<Vec<_>>()).unwrap();
+    let saved = fs::read_to_string(&path).unwrap();
+    assert_eq!([",random\n", ",suggest\n"].map(|origin| saved.matches(origin).count()), [8, 16]);
+}
