@@ -95,7 +95,8 @@ def runs_of(path: Path, binary: Path, program: Path, seed: int) -> list[Run]:
     for rows in cuts(truth, np.random.default_rng(seed)):
         runs.extend(runs_on(name, Collection(binary, features[rows], truth[rows]), program, seed))
     whole = Collection(binary, features, truth)
-    return runs + [run_of(name, whole, whole.of_each_class(amount, seed), program) for amount in (1, 3, 0.1)]
+    draws = (whole.of_each_class(amount, own) for amount in (1, 2, 3, 0.1) for own in (seed, seed + 1))
+    return runs + [run_of(name, whole, labels, program) for labels in draws]
 
 
 def fit(runs: list[Run]) -> NDArray[np.float64]:

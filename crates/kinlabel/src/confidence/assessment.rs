@@ -2,14 +2,15 @@
 
 use itertools::Itertools;
 
+use super::background::Background;
 use super::calibrator::Calibrator;
 use super::cross_validation::CrossValidation;
 use super::estimate::{self, Estimate};
 use super::features::{FittedClasses, RowFeatures};
 use super::groups;
 use super::new_site::{self, NewSite};
-use super::novelty::{self, Novelty};
-use super::situation::{Background, Outcome};
+use super::novelty;
+use super::situation::Outcome;
 use super::suspects::{self, SuspectRow};
 use super::uncertainty::Uncertainty;
 use super::weights::FeatureVector;
@@ -81,7 +82,7 @@ pub fn assess(
         novelty::find(&Likeness::new(learner.ridge_inputs(), labels, params), &fitted, averaging, labels)?;
     novelty.truly_new = novelty.truly_new.min(MOST_NEW);
 
-    let background = background(&rows, &fitted, &novelty, labels)?;
+    let background = Background::new(learner, &fitted, &rows, &novelty.unfamiliar, labels)?;
     let calibrator = match validation {
         Some(validation) => Calibrator::new(&background, validation, labels, chosen_by),
         None => Calibrator::untested(&background, &leave_one_out(fit, labels), labels, chosen_by),
@@ -135,13 +136,6 @@ pub fn assess(
         groups,
         head: fitted.head,
     })
-}
-
-/// It is taken from all rows if no unlabelled one is familiar.
-fn background(rows: &[RowFeatures], fitted: &FittedClasses, novelty: &Novelty, labels: &Labels) -> Result<Background> {
-    let familiar = labels.unlabelled().filter(|&row| !novelty.unfamiliar[row]).collect_vec();
-    let chosen = if familiar.is_empty() { (0..rows.len()).collect() } else { familiar };
-    Ok(Background::of(chosen.into_iter().map(|row| (rows[row], fitted.agreement(row))), fitted.locality()?))
 }
 
 /// The ridge scores a labelled row as if it had no label, which tests it unless it is alone in its class.

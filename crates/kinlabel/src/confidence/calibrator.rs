@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use super::background::Background;
 use super::cross_validation::{CrossValidation, HeldOut};
 use super::features::RowFeatures;
-use super::situation::{Background, Outcome, Situation};
+use super::situation::{Outcome, Situation};
 use super::weights::{self, FeatureVector};
 use crate::classifier::calibration::{Calibration, Observation};
 use crate::data::{ChosenBy, Labels};
@@ -103,9 +104,9 @@ impl<'a> Calibrator<'a> {
         of_tests.hypot(DEVIATION_PER_HARDNESS * self.situation.hardness)
     }
 
-    /// The hardness says how much easier the other rows are than the labels, so the labels themselves gain nothing by it.
+    /// The hardness and the coverage say how the other rows differ from the labels, so they are nothing to a label.
     fn situation_of_labels(&self) -> Situation {
-        Situation { hardness: 0.0, ..self.situation }
+        Situation { hardness: 0.0, coverage: 0.0, ..self.situation }
     }
 
     /// A random label is one of those other rows.

@@ -1,23 +1,17 @@
 //! What speaks for a row's predicted class. These features mean the same in any collection.
 
-use itertools::Itertools;
-use kinlabel_kernels::{dense, random, rows};
+use kinlabel_kernels::{dense, rows};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::data::Features;
-use crate::data::statistics::mean;
 use crate::pipeline::{Fit, Learner};
 use crate::refine::Head;
 
 /// Rows whose scores are held at a time.
 const BATCH: usize = 16_384;
 const ROWS_PER_TASK: usize = 256;
-/// The locality is taken within a sample, since neighbours lie closer in a larger collection.
-const SAMPLE_PER_CLASS: usize = 50;
-const LARGEST_SAMPLE: usize = 2000;
-const NEAREST: usize = 5;
 /// The head's margin counts in full up to about this many log-odds, and by its logarithm beyond.
 const HEAD_MARGIN_SCALE: f32 = 3.0;
 
@@ -62,27 +56,15 @@ impl<'a> FittedClasses<'a> {
         self.top_two[row][0]
     }
 
+    /// The mean of the `points` of each predicted class.
+    pub fn means_of(&self, points: &Features) -> Array2<f32> {
+        class_means(points, &self.top_two, self.means.nrows())
+    }
+
     /// The weighted fraction of a row's neighbours that got its class.
     pub fn agreement(&self, row: usize) -> f32 {
         let neighbors = self.learner.refiner().averaging.row(row);
         neighbors.filter(|&(other, _)| self.class(other as usize) == self.class(row)).map(|(_, weight)| weight).sum()
-    }
-
-    /// How much more like its nearest points a point is than like its class as a whole. It is large where each class is
-    /// many tight clusters, such as the frames of one camera.
-    pub fn locality(&self) -> Result<f64> {
-        let points = &self.learner.refiner().points;
-        let classes = self.means.nrows();
-        let means = class_means(points, &self.top_two, classes);
-        let sample = random::sample(points.items(), (SAMPLE_PER_CLASS * classes).min(LARGEST_SAMPLE));
-        let sampled = points.select(&sample)?;
-        let cosines = dense::product(sampled.view(), sampled.view().t());
-        let of_row = |(at, &row): (usize, &usize)| {
-            let nearest = rows::row(&cosines, at).iter().k_largest_by(1 + NEAREST, |a, b| a.total_cmp(b)).skip(1);
-            let to_class = rows::dot(points.row(row), rows::row(&means, self.class(row)));
-            mean(nearest.map(|&cosine| f64::from(cosine - to_class)))
-        };
-        Ok(mean(sample.iter().enumerate().map(of_row)))
     }
 
     pub fn features(&self, rows: &[usize]) -> Result<Vec<RowFeatures>> {

@@ -3,6 +3,7 @@
 //! explains the method.
 
 mod assessment;
+mod background;
 mod calibrator;
 mod counts;
 mod cross_validation;

@@ -1,8 +1,6 @@
 //! The features of the confidence that are the same for every row: what the collection and its labels are like.
 
-use itertools::Itertools;
-
-use super::features::RowFeatures;
+use super::background::Background;
 use crate::data::statistics::mean;
 use crate::data::{ChosenBy, Labels};
 
@@ -20,28 +18,6 @@ pub struct Outcome {
     pub margin: f32,
 }
 
-/// Means over the unlabelled rows that are like some labelled class.
-pub struct Background {
-    margin: f64,
-    cohesion: f64,
-    agreement: f64,
-    /// This one is over all rows.
-    locality: f64,
-}
-
-impl Background {
-    /// Takes the features of each such row, with its agreement.
-    pub fn of(rows: impl Iterator<Item = (RowFeatures, f32)>, locality: f64) -> Self {
-        let rows = rows.collect_vec();
-        Self {
-            margin: mean(rows.iter().map(|(features, _)| features.margin.into())),
-            cohesion: mean(rows.iter().map(|(features, _)| features.cohesion.into())),
-            agreement: mean(rows.iter().map(|&(_, agreement)| agreement.into())),
-            locality,
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Situation {
     /// How much more often than usual the held-out labels are predicted rightly, on a scale from chance to always.
@@ -57,6 +33,9 @@ pub struct Situation {
     pub agreement: f32,
     /// How much more like their neighbours the rows are than like their classes.
     pub locality: f32,
+    /// How much nearer the rows are to a label than the labels are to each other. `suggest` puts one amid each cluster, so
+    /// that all rows look familiar, whether or not a cluster is of one class.
+    pub coverage: f32,
 }
 
 impl Situation {
@@ -84,6 +63,7 @@ impl Situation {
             cohesion: background.cohesion as f32,
             agreement: ((1.0 - weight) * (background.agreement - USUAL_AGREEMENT)) as f32,
             locality: background.locality as f32,
+            coverage: (weight * background.coverage) as f32,
         }
     }
 }

@@ -6,19 +6,20 @@ use super::features::RowFeatures;
 use super::situation::Situation;
 use crate::classifier::calibration::Calibration;
 
-const INTERCEPT: f32 = -2.9;
-const OF_MARGIN: f32 = 0.78;
-const OF_MARGIN_TIMES_SKILL: f32 = 2.4;
-const OF_FAMILIARITY: f32 = 5.2;
-const OF_FAMILIARITY_TIMES_LOCALITY: f32 = -5.46;
-const OF_HEAD_MARGIN: f32 = 0.38;
-const OF_CLUSTER_MARGIN: f32 = 1.87;
-const OF_HARDNESS: f32 = 1.64;
-const OF_SINGLETONS: f32 = -2.57;
-const OF_COHESION: f32 = 0.71;
-const OF_AGREEMENT: f32 = 2.86;
+const INTERCEPT: f32 = -2.59;
+const OF_MARGIN: f32 = 0.98;
+const OF_MARGIN_TIMES_SKILL: f32 = 1.64;
+const OF_FAMILIARITY: f32 = 5.83;
+const OF_FAMILIARITY_TIMES_LOCALITY: f32 = -8.10;
+const OF_FAMILIARITY_TIMES_COVERAGE: f32 = -4.00;
+const OF_HEAD_MARGIN: f32 = 0.42;
+const OF_CLUSTER_MARGIN: f32 = 1.78;
+const OF_HARDNESS: f32 = 2.05;
+const OF_SINGLETONS: f32 = -2.13;
+const OF_COHESION: f32 = 0.41;
+const OF_AGREEMENT: f32 = 2.61;
 
-const FEATURES: usize = 11;
+const FEATURES: usize = 12;
 
 /// What the weights multiply, in the order of their constants.
 pub type FeatureVector = [f32; FEATURES];
@@ -29,6 +30,7 @@ pub const STARTING: Calibration<FEATURES> = Calibration([
     OF_MARGIN_TIMES_SKILL,
     OF_FAMILIARITY,
     OF_FAMILIARITY_TIMES_LOCALITY,
+    OF_FAMILIARITY_TIMES_COVERAGE,
     OF_HEAD_MARGIN,
     OF_CLUSTER_MARGIN,
     OF_HARDNESS,
@@ -46,6 +48,7 @@ pub fn vector(row: &RowFeatures, situation: &Situation) -> FeatureVector {
         margin * situation.skill,
         row.familiarity,
         row.familiarity * situation.locality,
+        row.familiarity * situation.coverage,
         row.head_margin,
         row.cluster_margin,
         situation.hardness,

@@ -219,7 +219,7 @@ impl<'s> Learner<'s> {
     ) -> Result<Array2<f32>> {
         let _task = run.task("train", 0);
         let mut scores = ridge::scores(inputs, supervision, graph_weight, &self.settings.ridge)?;
-        ridge::favour_common_classes(&mut scores, &supervision.labels);
+        ridge::favour_common_classes(&mut scores, supervision);
         Ok(scores)
     }
 

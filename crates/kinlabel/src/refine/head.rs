@@ -18,8 +18,9 @@ use crate::data::statistics::concentration;
 const BAND: usize = 96;
 /// Keeps a class that no row has from dividing by zero.
 const LEAST_CLASS_SIZE: f32 = 1e-6;
-/// From this concentration of the classes' frequencies, the Gaussian rule is used alone.
-const GAUSSIAN_FROM: f32 = 0.25;
+/// The Gaussian rule takes over between these concentrations of the classes' frequencies.
+const GAUSSIAN_BEGINS: f32 = 0.05;
+const GAUSSIAN_ALONE: f32 = 0.25;
 /// Keeps identical points from dividing by zero.
 const LEAST_LENGTH: f32 = 1e-12;
 
@@ -62,7 +63,8 @@ impl Head {
         let unit = ((dense::product(scatter.view(), whitener.view()) * &whitener).sum() / count).sqrt();
         let lengths = whitened.pow2().sum_axis(Axis(1)).sqrt() / unit.max(LEAST_LENGTH);
         let usual_length = lengths.pow2().mean().unwrap_or_default().sqrt().max(LEAST_LENGTH);
-        let gaussian = (concentration(frequencies.view()) / GAUSSIAN_FROM).min(1.0);
+        let beyond = concentration(frequencies.view()) - GAUSSIAN_BEGINS;
+        let gaussian = (beyond / (GAUSSIAN_ALONE - GAUSSIAN_BEGINS)).clamp(0.0, 1.0);
         let weights = lengths.mapv(|length| 1.0 - gaussian + gaussian * length / usual_length);
         let penalties = lengths.pow2() * (params.inverse_temperature * gaussian / (2.0 * usual_length));
         Self {

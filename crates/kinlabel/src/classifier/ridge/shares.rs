@@ -5,7 +5,7 @@ use kinlabel_kernels::{factor, random};
 use ndarray::{Array1, Array2, Axis};
 
 use crate::classifier::baselines;
-use crate::data::Labels;
+use crate::data::Supervision;
 use crate::data::statistics::concentration;
 
 /// The rows from which the shares are taken.
@@ -15,9 +15,12 @@ const ROUNDS: usize = 3;
 const SHIFT: f32 = 0.65;
 /// The shift is whole from this concentration of the shares. Below it, uneven shares are mostly the ridge's errors.
 const WHOLE_FROM: f32 = 0.17;
+/// A prior has put its own uneven shares into the scores already, so then the shift begins only here.
+const BEGINS_WITH_PRIOR: f32 = 0.2;
 
 /// Leaves the `scores` alone unless every class has a label.
-pub fn favour_common_classes(scores: &mut Array2<f32>, labels: &Labels) {
+pub fn favour_common_classes(scores: &mut Array2<f32>, Supervision { labels, prior }: &Supervision) {
+    let begins_at = if prior.is_some() { BEGINS_WITH_PRIOR } else { 0.0 };
     let sizes: Array1<f32> = labels.members().iter().map(|members| members.len() as f32).collect();
     if sizes.iter().any(|&size| size == 0.0) {
         return;
@@ -27,7 +30,7 @@ pub fn favour_common_classes(scores: &mut Array2<f32>, labels: &Labels) {
     let mut shift = Array1::zeros(sizes.len());
     for _ in 0..ROUNDS {
         let shares = factor::mean_row(baselines::softmax_of_scores(&sample + &shift).view());
-        let strength = SHIFT * (concentration(shares.view()) / WHOLE_FROM).min(1.0);
+        let strength = SHIFT * ((concentration(shares.view()) - begins_at) / WHOLE_FROM).clamp(0.0, 1.0);
         shift = (shares - &of_labels) * strength;
     }
     *scores += &shift;
