@@ -204,3 +204,24 @@ def test_labels_that_could_mean_two_things_are_refused():
     earlier.to_csv("earlier.csv", index=False)
     for guesses in (earlier, "earlier.csv"):
         assert "`random`" in kinlabel.classify(features, guesses, label_rows="all").summary["no_estimate"]
+
+
+def test_a_table_is_finished_and_counted_by_site():
+    features, truth, labels = clusters()
+    sites = {"site": [f"s{item * 4 // len(truth)}" for item in range(len(truth))]}
+    found = kinlabel.classify(features, labels, columns=sites, group_column="site", target=100)
+    assert found.summary["table"]["target"] == 1 and {line["group"] for line in found.counts} == {None, *sites["site"]}
+    for line in (line for line in found.counts if line["group"] is None):
+        assert line["low"] <= (truth == line["class"]).sum() <= line["high"]
+    again = found.model.predict(features, columns=sites, group_column="site")
+    assert len(again.counts) == len(found.counts)
+
+    listed = kinlabel.suggest(features, labels, check=True, target=100)
+    assert len(set(listed)) >= found.summary["table"]["to_check"] > 0
+    assert len(kinlabel.suggest(features, labels, check=True, count=5)) == 5
+    with pytest.raises(TypeError, match="count"):
+        kinlabel.suggest(features, labels)
+    with pytest.raises(ValueError, match="only one"):
+        kinlabel.suggest(features, labels, check=True, random=True)
+    with pytest.raises(ValueError, match="group_by_folder"):
+        kinlabel.classify(features, labels, columns=sites, group_column="site", group_by_folder=True)

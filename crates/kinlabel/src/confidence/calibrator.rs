@@ -11,7 +11,7 @@ use crate::classifier::calibration::{Calibration, Observation};
 use crate::data::{ChosenBy, Labels};
 
 /// The precision of the normal prior on the shift and the scale.
-const PRIOR_PRECISION: f32 = 4.0;
+const PRIOR_PRECISION: f32 = 8.0;
 /// The log-odds are scaled about this value, which is near the middle of their range.
 const PIVOT: f32 = 1.0;
 /// The scale's feature is multiplied by this, which makes its prior as much narrower than the shift's.
