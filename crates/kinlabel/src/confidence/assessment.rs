@@ -28,8 +28,6 @@ use crate::refine::Head;
 const NAMES_AT_FULL_WEIGHT: f32 = 2.0;
 /// The standard deviation of the error in the names' log-odds. The names may mean nothing to the backbone.
 const NAMES_DEVIATION: f32 = 1.2;
-/// No row is so surely of a class without labels that its confidence would be written as 0.
-const MOST_NEW: f32 = 0.99;
 
 /// What a fit is judged by.
 pub struct Evidence<'a> {
@@ -78,18 +76,19 @@ pub fn assess(
     let averaging = &learner.refiner().averaging;
     let fitted = FittedClasses::new(learner, fit);
     let rows = fitted.features(&(0..labels.items()).collect_vec())?;
-    let mut novelty =
-        novelty::find(&Likeness::new(learner.ridge_inputs(), labels, params), &fitted, averaging, labels)?;
-    novelty.truly_new = novelty.truly_new.min(MOST_NEW);
+    let is_at_new_site = at_site_without_labels(by_site.map(|(sites, _)| sites), labels);
+    let likeness = Likeness::new(learner.ridge_inputs(), labels, params);
+    let new_sites = by_site.map(|(sites, _)| (sites, &is_at_new_site[..]));
+    let novelties = novelty::find(&likeness, &fitted, averaging, labels, new_sites)?;
+    let unfamiliar = novelties.iter().map(|novelty| novelty.unfamiliar).collect_vec();
 
-    let background = Background::new(learner, &fitted, &rows, &novelty.unfamiliar, labels)?;
+    let background = Background::new(learner, &fitted, &rows, &unfamiliar, labels)?;
     let calibrator = match validation {
         Some(validation) => Calibrator::new(&background, validation, labels, chosen_by),
         None => Calibrator::untested(&background, &leave_one_out(fit, labels), labels, chosen_by),
     };
     let tested_sites = by_site.filter(|(_, validation)| !validation.tests.is_empty());
     let at_new_site = tested_sites.map(|(_, validation)| Calibrator::new(&background, validation, labels, chosen_by));
-    let is_at_new_site = at_site_without_labels(by_site.map(|(sites, _)| sites), labels);
 
     let members = labels.members();
     let usual_deviation = calibrator.deviation();
@@ -112,13 +111,13 @@ pub fn assess(
     let judgements = rows.iter().enumerate().map(judge).collect_vec();
 
     let deviation = mean(labels.unlabelled().map(|row| f64::from(judgements[row].deviation).powi(2))).sqrt();
-    let groups = groups::unreached(&novelty.unfamiliar, learner.convolved(), averaging, labels)?;
-    let uncertainty = Uncertainty::new(deviation as f32, &calibrator, novelty, members.len());
+    let groups = groups::unreached(&unfamiliar, learner.convolved(), averaging, labels)?;
+    let uncertainty = Uncertainty::new(deviation as f32, &calibrator, novelties, members.len());
     let prediction = |row: usize| RowPrediction {
         class: rows[row].class,
         runner_up: rows[row].runner_up,
-        confidence: judgements[row].confidence * uncertainty.known(row),
-        unfamiliar: uncertainty.is_unfamiliar(row),
+        confidence: judgements[row].confidence * (1.0 - uncertainty.novelties[row].likely),
+        unfamiliar: unfamiliar[row],
     };
     let predictions = (0..rows.len()).map(prediction).collect_vec();
     Ok(Assessment {

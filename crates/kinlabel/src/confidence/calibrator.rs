@@ -8,6 +8,7 @@ use super::features::RowFeatures;
 use super::situation::{Outcome, Situation};
 use super::weights::{self, FeatureVector};
 use crate::classifier::calibration::{Calibration, Observation};
+use crate::data::statistics::mean;
 use crate::data::{ChosenBy, Labels};
 
 /// The precision of the normal prior on the shift and the scale.
@@ -17,7 +18,7 @@ const PIVOT: f32 = 1.0;
 /// The scale's feature is multiplied by this, which makes its prior as much narrower than the shift's.
 const SCALE_UNIT: f32 = 0.5;
 /// A class of n labels is weaker without one, so its tests count for `(1 - 1/n)` to this power.
-const SMALL_CLASS_DISCOUNT: i32 = 2;
+const SMALL_CLASS_DISCOUNT: i32 = 3;
 /// What a test counts for if the labels are more like each other than like the rest.
 const CLUSTERED_DISCOUNT: f32 = 0.5;
 /// Labels that are no random sample have a bias, however many they are. Their Fisher information stays below this.
@@ -147,20 +148,31 @@ pub fn bias_discount(information: f32) -> f32 {
     1.0 / (1.0 + information / MOST_BIASED_INFORMATION)
 }
 
-/// How far the tests speak for all classes: the square of the fraction that has the two labels which a test needs.
-fn relevance(labels: &Labels) -> f32 {
+/// The square of the fraction of the classes that has the two labels which a test needs.
+fn testable_share(labels: &Labels) -> f32 {
     let testable = labels.members().iter().filter(|members| members.len() > 1).count();
     (testable as f32 / labels.labelled_classes().len().max(1) as f32).powi(2)
+}
+
+fn small_class_discount(labels: usize) -> f32 {
+    (1.0 - 1.0 / labels as f32).powi(SMALL_CLASS_DISCOUNT)
+}
+
+/// What the average test says of the final fit, from 0 to 1.
+fn relevance(labels: &Labels) -> f32 {
+    let members = labels.members();
+    let sizes = labels.labelled().map(|(_, class)| members[class].len()).filter(|&size| size > 1);
+    testable_share(labels) * mean(sizes.map(|size| small_class_discount(size).into())) as f32
 }
 
 fn weigh<'a>(validation: &'a CrossValidation, labels: &Labels, chosen_by: &[Option<ChosenBy>]) -> Vec<Test<'a>> {
     let members = labels.members();
     let copies = validation.tests.iter().map(|test| test.copy_group).counts();
-    let shared = relevance(labels) * if validation.optimistic { CLUSTERED_DISCOUNT } else { 1.0 };
+    let shared = testable_share(labels) * if validation.optimistic { CLUSTERED_DISCOUNT } else { 1.0 };
     let test = |held_out: &'a HeldOut| {
         let origin = chosen_by[held_out.row];
         let is_random = origin == Some(ChosenBy::Random) && !validation.hides_sites;
-        let of_class = (1.0 - 1.0 / members[held_out.label].len() as f32).powi(SMALL_CLASS_DISCOUNT);
+        let of_class = small_class_discount(members[held_out.label].len());
         // Near-copies are one test, unless they were drawn as often as they occur.
         let weight = if is_random { 1.0 } else { shared * of_class / copies[&held_out.copy_group] as f32 };
         Test { held_out, weight, is_random, origin }

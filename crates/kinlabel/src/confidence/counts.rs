@@ -79,15 +79,12 @@ impl Counter<'_> {
         for &OpenItems { item, row, count } in open {
             let prediction = &self.predictions.items[item];
             let Some(label) = prediction.label else { continue };
-            // What may be of a class without labels counts towards none.
-            let known = self.uncertainty.known(row);
-            let if_known = (prediction.confidence / known).min(1.0);
+            let if_known = self.uncertainty.if_known(row, prediction.confidence);
             calibrate_row(self.predictions.raw.row(row), label, if_known, probabilities.view_mut());
             probabilities *= &gains;
-            probabilities *= known / probabilities.sum();
-            let trusted = self.uncertainty.trusted(row);
+            probabilities /= probabilities.sum();
             for ((tally, &probability), &odds_factor) in tallies.iter_mut().zip(&probabilities).zip(&odds_factors) {
-                tally.add(count as f64, probability.min(1.0).into(), odds_factor, trusted);
+                tally.add(count as f64, probability.min(1.0), odds_factor, self.uncertainty.novelties[row]);
             }
         }
         tallies

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::calibrator::Test;
 use super::interval::{self, Tally};
+use super::novelty::Novelty;
 use super::uncertainty::Uncertainty;
 use crate::data::{ChosenBy, Labels, RowPrediction};
 
@@ -78,8 +79,9 @@ pub fn estimate(
     let odds_factor = interval::odds_factor(uncertainty.deviation);
     let mut right = Tally::default();
     for row in labels.unlabelled() {
-        let trusted = if is_covered(row) { uncertainty.trusted(row) } else { 0.0 };
-        right.add(1.0, rows[row].confidence.into(), odds_factor, trusted);
+        let novelty = uncertainty.novelties[row];
+        let novelty = if is_tested[rows[row].class] { novelty } else { Novelty { at_most: 1.0, ..novelty } };
+        right.add(1.0, uncertainty.if_known(row, rows[row].confidence), odds_factor, novelty);
     }
     let (accuracy, interval) = if right.items > 0.0 {
         (right.expected / right.items, right.interval().map(|end| end / right.items))

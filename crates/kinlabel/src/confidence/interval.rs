@@ -5,6 +5,8 @@
 
 use std::ops::AddAssign;
 
+use super::novelty::Novelty;
+
 /// The normal quantile of a two-sided 95% interval.
 pub const Z_95: f64 = 1.96;
 /// The normal approximation fails for very few items, so this many are added to either side.
@@ -16,7 +18,7 @@ pub fn odds_factor(deviation: f32) -> f64 {
 }
 
 /// The probability whose odds are `factor` times as large.
-pub fn with_odds_times(probability: f64, factor: f64) -> f64 {
+fn with_odds_times(probability: f64, factor: f64) -> f64 {
     probability * factor / (1.0 - probability + probability * factor)
 }
 
@@ -32,13 +34,16 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Adds identical items, which fall the same way. At the lower end, only the fraction `trusted` of their probability
-    /// is left.
-    pub fn add(&mut self, items: f64, probability: f64, odds_factor: f64, trusted: f64) {
+    /// Adds identical items, which fall the same way. They count with this probability `if_known`, and not at all if
+    /// they are of a class without labels. The lower end takes that to be as likely as it may be, and the upper end rules it
+    /// out, since a known class can have a part that no label has reached.
+    pub fn add(&mut self, items: f64, if_known: f32, odds_factor: f64, novelty: Novelty) {
+        let if_known = f64::from(if_known);
+        let probability = if_known * f64::from(1.0 - novelty.likely);
         self.items += items;
         self.expected += items * probability;
-        self.low += items * trusted * with_odds_times(probability, odds_factor.recip());
-        self.high += items * with_odds_times(probability, odds_factor);
+        self.low += items * f64::from(1.0 - novelty.at_most) * with_odds_times(if_known, odds_factor.recip());
+        self.high += items * with_odds_times(if_known, odds_factor);
         self.variance += items * items * probability * (1.0 - probability);
     }
 
@@ -83,7 +88,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let probabilities: Vec<f64> = (0..400).map(|_| random.f64().sqrt()).collect();
         let mut tally = Tally::default();
-        probabilities.iter().for_each(|&probability| tally.add(1.0, probability, odds_factor(0.3), 1.0));
+        probabilities
+            .iter()
+            .for_each(|&probability| tally.add(1.0, probability as f32, odds_factor(0.3), Novelty::default()));
         let [low, high] = tally.interval();
         let holds = |_: &usize| {
             let error = 0.3 * ((0..12).map(|_| random.f64()).sum::<f64>() - 6.0);

@@ -60,10 +60,8 @@ fn tally_right(open: &[OpenItems], predictions: &Predictions, uncertainty: &Unce
     let odds_factor = interval::odds_factor(uncertainty.deviation);
     let mut right = Tally::default();
     for &OpenItems { item, row, count } in open {
-        let confidence = predictions.items[item].confidence;
-        // A copy of a labelled item is certain, whatever classes are missing.
-        let trusted = if confidence == 1.0 { 1.0 } else { uncertainty.trusted(row) };
-        right.add(count as f64, confidence.into(), odds_factor, trusted);
+        let if_known = uncertainty.if_known(row, predictions.items[item].confidence);
+        right.add(count as f64, if_known, odds_factor, uncertainty.novelties[row]);
     }
     right
 }

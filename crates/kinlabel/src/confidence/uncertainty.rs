@@ -25,7 +25,8 @@ pub struct Uncertainty {
     /// The standard deviation of the error that the confidences share, in log-odds.
     pub(super) deviation: f32,
     pub(super) classes: Vec<ClassShift>,
-    pub(super) novelty: Novelty,
+    /// One for each row.
+    pub(super) novelties: Vec<Novelty>,
 }
 
 /// Items that share a row, and whose label was not given.
@@ -38,30 +39,26 @@ pub(super) struct OpenItems {
 
 impl Uncertainty {
     /// For predictions that no label has tested. It says of each row whether it is `unfamiliar`.
-    pub fn untested(unfamiliar: Vec<bool>, classes: usize) -> Self {
+    pub fn untested(unfamiliar: impl Iterator<Item = bool>, classes: usize) -> Self {
+        let novelty = |unfamiliar: bool| Novelty { unfamiliar, likely: 0.0, at_most: f32::from(unfamiliar) };
         Self {
             deviation: UNTESTED_DEVIATION,
             classes: vec![ClassShift { shift: 0.0, deviation: UNTESTED_DEVIATION }; classes],
-            novelty: Novelty { unfamiliar, ..Novelty::default() },
+            novelties: unfamiliar.map(novelty).collect(),
         }
     }
 
-    pub(super) fn new(deviation: f32, calibrator: &Calibrator, novelty: Novelty, classes: usize) -> Self {
-        Self { deviation, classes: class_shifts(calibrator, classes), novelty }
+    pub(super) fn new(deviation: f32, calibrator: &Calibrator, novelties: Vec<Novelty>, classes: usize) -> Self {
+        Self { deviation, classes: class_shifts(calibrator, classes), novelties }
     }
 
     pub fn is_unfamiliar(&self, row: usize) -> bool {
-        self.novelty.unfamiliar[row]
+        self.novelties[row].unfamiliar
     }
 
-    /// The fraction of a row's probabilities that is left if as many rows as may be are of classes without labels.
-    pub(super) fn trusted(&self, row: usize) -> f64 {
-        if self.is_unfamiliar(row) { 0.0 } else { 1.0 - f64::from(self.novelty.missed) }
-    }
-
-    /// The probability that a row is of some class that has a name.
-    pub(super) fn known(&self, row: usize) -> f32 {
-        if self.is_unfamiliar(row) { 1.0 - self.novelty.truly_new } else { 1.0 }
+    /// The probability that a row's class is right, given that it is one of those with a name.
+    pub(super) fn if_known(&self, row: usize, confidence: f32) -> f32 {
+        (confidence / (1.0 - self.novelties[row].likely)).min(1.0)
     }
 }
 

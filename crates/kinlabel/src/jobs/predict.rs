@@ -55,8 +55,7 @@ impl Job {
             let (probabilities, rows) = model.predict(&collection.views)?;
             let of_item = |_, row: usize| Prediction::of_row(rows[row], settings.min_confidence);
             let predictions = Predictions::new(&collection, model.classes(), probabilities, of_item);
-            let uncertainty =
-                Uncertainty::untested(rows.iter().map(|row| row.unfamiliar).collect(), model.classes().len());
+            let uncertainty = Uncertainty::untested(rows.iter().map(|row| row.unfamiliar), model.classes().len());
             let mut summary = Summary::new(&predictions, collection.items.passed_over);
             summary.take_accuracy(&predictions, &uncertainty, settings.target);
             summary.class_counts = confidence::count_classes(&predictions, &uncertainty, sites.as_ref());

@@ -62,7 +62,7 @@ fn views_count_alike_whatever_their_scale_and_the_model_needs_them_all() {
     assert!(accuracy(&found.predictions, 6) > 0.98);
 
     let model = Model::from_bytes(&found.model.to_bytes()).unwrap();
-    assert_eq!((&model, found.model.to_bytes()[8]), (&found.model, 2));
+    assert_eq!((&model, found.model.to_bytes()[8]), (&found.model, 3));
     let predict = |input| Job::default().predict(&model, &input, None);
     assert!(accuracy(&predict(viewed(two_views(60, 5))).unwrap().0, 6) > 0.95);
     let [first, second] = two_views(60, 5);

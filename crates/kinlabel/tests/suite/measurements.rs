@@ -25,7 +25,6 @@ fn is_standardised(features: &Features) -> bool {
 fn assert_learnt(features: impl Fn(u64) -> Features<'static>) {
     let found = classify(&Job::default(), &features(1), &first_labels(ITEMS, CLASSES, 12));
     let bytes = found.model.to_bytes();
-    assert_eq!(bytes[8], 1, "the first version of the model file can hold it");
     let (new, _) = Job::default().predict(&Model::from_bytes(&bytes).unwrap(), &features(2).into(), None).unwrap();
     let accuracies = [accuracy(&found.predictions, CLASSES), accuracy(&new, CLASSES)];
     assert!(accuracies.iter().all(|&accuracy| accuracy > 0.95), "{accuracies:?}");

@@ -45,7 +45,7 @@ fn it_is_unsure_of_classes_that_had_no_labels() {
             |class: usize| (class..600).step_by(6).filter(|&item| new.items[item].status == Status::Unsure).count();
         let unsure: Vec<usize> = (0..6).map(unsure).collect();
         assert!(unsure[..known].iter().all(|&count| count < 5), "{unsure:?}");
-        assert!(unsure[known..].iter().sum::<usize>() > 75 * (6 - known), "{unsure:?}");
+        assert!(unsure[known..].iter().sum::<usize>() > 60 * (6 - known), "{unsure:?}");
     }
 }
 

@@ -66,7 +66,7 @@ fn a_review_goes_from_no_labels_to_predictions() {
     let state = || serde_json::from_str::<serde_json::Value>(&review.update().unwrap()).unwrap();
     let queue: Vec<usize> = serde_json::from_value(state()["queue"].clone()).unwrap();
     review
-        .answer(&queue[..3].iter().map(|&item| answer(item, "", &(item % 3).to_string())).collect::<Vec<_>>())
+        .answer(&queue[..4].iter().map(|&item| answer(item, "", &(item % 3).to_string())).collect::<Vec<_>>())
         .unwrap();
     assert_eq!(state()["page"]["labels"], serde_json::json!((0..60).map(|item| item % 3).collect::<Vec<_>>()));
     assert_eq!(review.neighbors(59)[0].0 % 3, 2);

@@ -83,7 +83,7 @@ fn counts_are_given_for_each_class_and_site_and_hold_the_truth() {
 
 #[test]
 fn counts_are_the_sums_of_the_probabilities_unless_labels_were_drawn() {
-    let found = classify(&Job::default(), &clusters(600, 4, 2.2, 1), &first_labels(600, 4, 60));
+    let found = classify(&Job::default(), &clusters(600, 4, 1.5, 1), &first_labels(600, 4, 120));
     let sums = found.predictions.probabilities(0..600).sum_axis(ndarray::Axis(0));
     for (line, sum) in found.summary.class_counts.iter().zip(sums) {
         assert!((line.count - f64::from(sum)).abs() < 0.5 && (line.low..=line.high).contains(&150), "{line:?} {sum}");

@@ -25,8 +25,12 @@ impl<'a> Likeness<'a> {
         Self { inputs, centres: labels.keeping(|row| chosen.binary_search(&row).is_ok()).members() }
     }
 
-    /// That of each of `rows` to `class`. A row's own label is left out, so it has none if there is no other.
-    pub fn to_class(&self, class: usize, rows: &[usize]) -> Result<Vec<Option<f32>>> {
+    fn to_class(
+        &self,
+        class: usize,
+        rows: &[usize],
+        is_left_out: &impl Fn(usize, usize) -> bool,
+    ) -> Result<Vec<Option<f32>>> {
         let centres = &self.centres[class];
         if centres.is_empty() {
             return Ok(vec![None; rows.len()]);
@@ -35,20 +39,26 @@ impl<'a> Likeness<'a> {
         let mut likenesses = Vec::with_capacity(rows.len());
         for batch in rows.chunks(BATCH) {
             let matrix: Array2<f32> = kernel.matrix(&self.inputs.select(batch)?);
-            for (row, values) in batch.iter().zip(matrix.rows()) {
-                let to_others = centres.iter().zip(values).filter(|&(centre, _)| centre != row);
+            for (&row, values) in batch.iter().zip(matrix.rows()) {
+                let to_others = centres.iter().zip(values).filter(|&(&centre, _)| !is_left_out(row, centre));
                 likenesses.push(mean_of_two_largest(to_others.map(|(_, &value)| value)));
             }
         }
         Ok(likenesses)
     }
 
-    /// That of each row to its own one of `classes`.
-    pub fn to_each(&self, rows: &[usize], classes: impl Fn(usize) -> usize) -> Result<Vec<Option<f32>>> {
+    /// That of each row to its own one of `classes`. `is_left_out` says of a row and a label whether that is passed over. A
+    /// row has no likeness if no label is left.
+    pub fn to_each(
+        &self,
+        rows: &[usize],
+        classes: impl Fn(usize) -> usize,
+        is_left_out: impl Fn(usize, usize) -> bool,
+    ) -> Result<Vec<Option<f32>>> {
         let mut likenesses = vec![None; rows.len()];
         for (class, places) in (0..rows.len()).into_group_map_by(|&place| classes(rows[place])) {
             let members = places.iter().map(|&place| rows[place]).collect_vec();
-            for (place, likeness) in places.into_iter().zip(self.to_class(class, &members)?) {
+            for (place, likeness) in places.into_iter().zip(self.to_class(class, &members, &is_left_out)?) {
                 likenesses[place] = likeness;
             }
         }
