@@ -91,7 +91,7 @@ def runs_on(name: str, collection: Collection, program: Path, seed: int) -> Iter
 def runs_of(path: Path, binary: Path, program: Path, seed: int) -> list[Run]:
     features, truth = read_set(path)
     name = path.name.split(".")[0]
-    runs = []
+    runs: list[Run] = []
     for rows in cuts(truth, np.random.default_rng(seed)):
         runs.extend(runs_on(name, Collection(binary, features[rows], truth[rows]), program, seed))
     whole = Collection(binary, features, truth)

@@ -73,7 +73,7 @@ class Collection:
     def of_each_class(self, amount: float, seed: int) -> Labels:
         """A number of each class or, below 1, a fraction of it. Each keeps an item back."""
         random = np.random.default_rng(seed)
-        chosen = []
+        chosen: list[np.intp] = []
         for rows in self.members:
             count = int(amount) if amount >= 1 else round(amount * len(rows))
             chosen.extend(random.permutation(rows)[: max(1, min(count, len(rows) - 1))])

@@ -82,13 +82,20 @@ pub fn assess(
     let novelties = novelty::find(&likeness, &fitted, averaging, labels, new_sites)?;
     let unfamiliar = novelties.iter().map(|novelty| novelty.unfamiliar).collect_vec();
 
-    let background = Background::new(learner, &fitted, &rows, &unfamiliar, labels)?;
-    let calibrator = match validation {
-        Some(validation) => Calibrator::new(&background, validation, labels, chosen_by),
-        None => Calibrator::untested(&background, &leave_one_out(fit, labels), labels, chosen_by),
+    // Rows at new sites have tests of their own, and so a background of their own.
+    let background = |of_new_sites: bool| {
+        Background::new(learner, &fitted, &rows, |row| !unfamiliar[row] && is_at_new_site[row] == of_new_sites, labels)
     };
-    let tested_sites = by_site.filter(|(_, validation)| !validation.tests.is_empty());
-    let at_new_site = tested_sites.map(|(_, validation)| Calibrator::new(&background, validation, labels, chosen_by));
+    let calibrator = match validation {
+        Some(validation) => Calibrator::new(&background(false)?, validation, labels, chosen_by),
+        None => Calibrator::untested(&background(false)?, &leave_one_out(fit, labels), labels, chosen_by),
+    };
+    let at_new_site = match by_site {
+        Some((_, of_sites)) if !of_sites.tests.is_empty() => {
+            Some(Calibrator::new(&background(true)?, of_sites, labels, chosen_by))
+        }
+        _ => None,
+    };
 
     let members = labels.members();
     let usual_deviation = calibrator.deviation();

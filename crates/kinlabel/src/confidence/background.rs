@@ -17,7 +17,7 @@ const NEAREST: usize = 5;
 /// The labels, and the other rows, from which the coverage is taken.
 const COVERAGE_SAMPLE: usize = 1000;
 
-/// All but the locality are means over the unlabelled rows that are like some labelled class.
+/// All but the locality are means over the rows whose confidence is wanted.
 pub struct Background {
     pub margin: f64,
     pub cohesion: f64,
@@ -30,16 +30,16 @@ pub struct Background {
 }
 
 impl Background {
-    /// `features` has those of each row.
+    /// `features` has those of each row. The means are over the unlabelled rows that `counts` accepts, or else over all.
     pub fn new(
         learner: &Learner,
         fitted: &FittedClasses,
         features: &[RowFeatures],
-        unfamiliar: &[bool],
+        counts: impl Fn(usize) -> bool,
         labels: &Labels,
     ) -> Result<Self> {
-        let familiar = labels.unlabelled().filter(|&row| !unfamiliar[row]).collect_vec();
-        let rows = if familiar.is_empty() { (0..features.len()).collect() } else { familiar };
+        let counted = labels.unlabelled().filter(|&row| counts(row)).collect_vec();
+        let rows = if counted.is_empty() { (0..features.len()).collect() } else { counted };
         let labelled = labels.labelled().map(|(row, _)| row).collect_vec();
         Ok(Self {
             margin: mean(rows.iter().map(|&row| features[row].margin.into())),

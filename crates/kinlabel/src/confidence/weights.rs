@@ -6,18 +6,18 @@ use super::features::RowFeatures;
 use super::situation::Situation;
 use crate::classifier::calibration::Calibration;
 
-const INTERCEPT: f32 = -2.57;
-const OF_MARGIN: f32 = 1.02;
-const OF_MARGIN_TIMES_SKILL: f32 = 1.91;
-const OF_FAMILIARITY: f32 = 6.00;
-const OF_FAMILIARITY_TIMES_LOCALITY: f32 = -8.35;
-const OF_FAMILIARITY_TIMES_COVERAGE: f32 = -5.48;
-const OF_HEAD_MARGIN: f32 = 0.40;
-const OF_CLUSTER_MARGIN: f32 = 1.79;
-const OF_HARDNESS: f32 = 2.30;
-const OF_SINGLETONS: f32 = -0.51;
-const OF_COHESION: f32 = 0.29;
-const OF_AGREEMENT: f32 = 2.66;
+const INTERCEPT: f32 = -2.47;
+const OF_MARGIN: f32 = 1.12;
+const OF_MARGIN_TIMES_SKILL: f32 = 1.61;
+const OF_FAMILIARITY: f32 = 6.03;
+const OF_FAMILIARITY_TIMES_LOCALITY: f32 = -9.18;
+const OF_FAMILIARITY_TIMES_COVERAGE: f32 = -6.31;
+const OF_HEAD_MARGIN: f32 = 0.41;
+const OF_CLUSTER_MARGIN: f32 = 1.75;
+const OF_HARDNESS: f32 = 2.66;
+const OF_SINGLETONS: f32 = -0.28;
+const OF_COHESION: f32 = 0.24;
+const OF_AGREEMENT: f32 = 2.72;
 
 const FEATURES: usize = 12;
 
