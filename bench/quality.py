@@ -42,8 +42,8 @@ def _calibration_error(confidence: Any, right: Any) -> float:
 def _trust(data: Data, seed: int) -> list[float]:
     labels, random, count = data.draw(seed=seed), np.random.default_rng(seed), data.classes.max() + 1
     found, open_ = _classify(data, labels), labels < 0
-    right, (low, high) = (found.labels == data.classes)[open_], found.summary["estimate"]["interval"]
-    figures = [_calibration_error(found.confidence[open_], right), low <= right.mean() <= high]
+    right, (low, high) = (found.labels == data.classes)[open_], found.summary["table"]["interval"]
+    figures = [_calibration_error(found.confidence[open_], right), low <= (found.labels == data.classes).mean() <= high]
 
     new = np.isin(data.classes, random.permutation(count)[: round(count / 5)])
     unsure = _classify(data, np.where(new, -1, labels)).status == "unsure"
@@ -116,8 +116,8 @@ def _curves(data: Data, seed: int) -> tuple[list[float], list[bool]]:
     (WORK / "answers.csv").write_text("id,label,chosen_by\n" + "".join(rows))
     held = []
     for one in (found[9], _classify(data, WORK / "answers.csv")):
-        low, high = one.summary["estimate"]["interval"]
-        held.append(low <= (one.labels.astype(int) == data.classes)[one.status != "given"].mean() <= high)
+        low, high = one.summary["table"]["interval"]
+        held.append(low <= (one.labels.astype(int) == data.classes).mean() <= high)
     return [(one.labels == data.classes)[tested].mean() for one in found], held
 
 

@@ -203,7 +203,8 @@ def test_labels_that_could_mean_two_things_are_refused():
     assert kinlabel.classify(features, earlier, label_rows="given").summary["counts"]["given"] == 12
     earlier.to_csv("earlier.csv", index=False)
     for guesses in (earlier, "earlier.csv"):
-        assert "no fair test" in kinlabel.classify(features, guesses, label_rows="all").summary["no_estimate"]
+        of_guesses = kinlabel.classify(features, guesses, label_rows="all").summary
+        assert "no fair test" in of_guesses["no_estimate"] and of_guesses["table"] is None
 
 
 def test_a_table_is_finished_and_counted_by_site():

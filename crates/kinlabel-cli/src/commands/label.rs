@@ -47,8 +47,8 @@ impl Suggest {
             Some(count) => job.suggest(&input, &labels, count, self.random, Some(&self.out))?,
             None => job.suggest_checks(&input, &labels, self.count, Some(&self.out))?,
         };
-        if items.is_empty() && self.count.is_none() {
-            return Ok(format!("The table meets its target, so {} lists no items\n", self.out.display()));
+        if items.is_empty() {
+            return Ok(format!("Nothing is left to label or to check, so {} lists no items\n", self.out.display()));
         }
         Ok(format!(
             "Wrote {} items to {}; fill in its label column and pass it as --labels\n",

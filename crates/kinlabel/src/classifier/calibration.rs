@@ -3,6 +3,8 @@
 use kinlabel_kernels::factor;
 use ndarray::{Array1, Array2, Axis, aview1};
 
+use crate::data::statistics::mean;
+
 /// No number of labels could vouch for more than this.
 pub const SUREST: f32 = 0.999;
 const LEAST_SURE: f32 = 0.001;
@@ -11,6 +13,9 @@ const MOST_STEPS: usize = 50;
 const TOLERANCE: f32 = 1e-2;
 /// With this floor under `p (1 - p)`, no step can overshoot by much, however wrong the prior is.
 const LEAST_CURVATURE: f32 = 0.05;
+/// To fit a mean, the first weight moves by at most this much, in this many halvings.
+const LARGEST_SHIFT: f32 = 8.0;
+const HALVINGS: usize = 16;
 
 /// The weights w of `confidence = logistic(w . features)`. The first feature is always 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +57,24 @@ impl<const FEATURES: usize> Calibration<FEATURES> {
             }
         }
         fitted
+    }
+
+    /// The mean confidence of predictions with these `features`.
+    pub fn mean(&self, features: &[[f32; FEATURES]]) -> f64 {
+        mean(features.iter().map(|features| self.confidence(features).into()))
+    }
+
+    /// The same weights, with the first moved until that mean is `wanted`.
+    pub fn with_mean(mut self, features: &[[f32; FEATURES]], wanted: f64) -> Self {
+        if features.is_empty() {
+            return self;
+        }
+        let mut step = LARGEST_SHIFT;
+        for _ in 0..HALVINGS {
+            step /= 2.0;
+            self.0[0] += if self.mean(features) < wanted { step } else { -step };
+        }
+        self
     }
 
     fn newton_step(&self, prior: &Self, observations: &[Observation<FEATURES>], precision: f32) -> Array2<f32> {

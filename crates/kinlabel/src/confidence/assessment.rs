@@ -90,9 +90,15 @@ pub fn assess(
         Some(validation) => Calibrator::new(&background(false)?, validation, labels, chosen_by),
         None => Calibrator::untested(&background(false)?, &leave_one_out(fit, labels), labels, chosen_by),
     };
-    let at_new_site = match by_site {
-        Some((_, of_sites)) if !of_sites.tests.is_empty() => {
-            Some(Calibrator::new(&background(true)?, of_sites, labels, chosen_by))
+    let new_site = by_site.map(|(sites, validation)| new_site::estimate(validation, sites));
+    let at_new_site = match (by_site, &new_site) {
+        (Some((_, of_sites)), Some(Ok(estimate))) => {
+            let new_rows =
+                rows.iter().zip(&is_at_new_site).filter(|&(_, &is_new)| is_new).map(|(&features, _)| features);
+            Some(
+                Calibrator::new(&background(true)?, of_sites, labels, chosen_by)
+                    .drawn_down_to(estimate.accuracy, new_rows),
+            )
         }
         _ => None,
     };
@@ -135,7 +141,7 @@ pub fn assess(
             }
             None => Err("not asked for; turn `estimate` on".into()),
         },
-        new_site: by_site.map(|(sites, validation)| new_site::estimate(validation, sites)),
+        new_site,
         suspects: suspects::find(&calibrator),
         predictions,
         uncertainty,

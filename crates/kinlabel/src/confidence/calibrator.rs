@@ -86,6 +86,16 @@ impl<'a> Calibrator<'a> {
         calibrator
     }
 
+    /// If these rows would claim more than the `accuracy` of the tests, their mean confidence is moved halfway down to it.
+    pub fn drawn_down_to(mut self, accuracy: f64, rows: impl Iterator<Item = RowFeatures>) -> Self {
+        let features = rows.map(|row| to_correct(&row, &self.situation)).collect_vec();
+        let claimed = self.correction.mean(&features);
+        if claimed > accuracy {
+            self.correction = self.correction.with_mean(&features, claimed.midpoint(accuracy));
+        }
+        self
+    }
+
     pub fn vector(&self, features: &RowFeatures) -> FeatureVector {
         weights::vector(features, &self.situation)
     }

@@ -1,11 +1,11 @@
 //! What the user says of the items' classes: labels, declared classes and a prior.
 
 use super::input::Input;
-use super::labels::{Annotations, LabelSource};
+use super::labels::{Annotations, LabelRows, LabelSource};
 use super::names::CHOSEN_BY;
 use super::sites;
 use crate::data::{ChosenBy, Collection, Items, Labels, Prior, Sites, Supervision};
-use crate::error::require;
+use crate::error::{invalid, require};
 use crate::{Error, Remedy, Result, Run};
 
 /// The content of a [`LabelSource`], by item.
@@ -14,6 +14,8 @@ pub struct Given {
     /// For each item, its cell in the further column of the labels that was asked for.
     pub column: Vec<Option<String>>,
     pub sites: Option<Sites>,
+    /// Whether a model's guesses were taken as labels.
+    pub has_guesses: bool,
     classes_are_declared: bool,
 }
 
@@ -37,6 +39,7 @@ impl Given {
             supervision: Supervision { labels: annotations.labels, prior: source.prior.clone() },
             column: annotations.extra,
             sites: None,
+            has_guesses: source.rows == Some(LabelRows::All),
             classes_are_declared: source.declares_classes(),
         })
     }
@@ -45,7 +48,11 @@ impl Given {
     pub fn with_sites(self, input: &Input, source: &LabelSource, items: &Items, run: &Run) -> Result<Self> {
         let classes = self.supervision.labels.classes();
         let sites = input.groups.as_ref().map(|grouping| sites::read(grouping, items, source, classes, run));
-        Ok(Self { sites: sites.transpose()?, ..self })
+        let sites = sites.transpose()?;
+        if let Some([only]) = sites.as_ref().map(Sites::names) {
+            return Err(invalid!("all the items are in one group, {only:?}; group them in another way, or not at all"));
+        }
+        Ok(Self { sites, ..self })
     }
 
     /// How an item came to be labelled, if the further column is `chosen_by` and says so.

@@ -54,13 +54,6 @@ impl Grouping {
             (column, _) => Ok(column.map(Self::Column).or(by_folder.then_some(Self::Folder))),
         }
     }
-
-    pub(crate) fn option(&self) -> &'static str {
-        match self {
-            Self::Column(_) => "group-column",
-            Self::Folder => "group-by-folder",
-        }
-    }
 }
 
 /// What a job starts from: its items, and whatever else is already known or computed.

@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 
 use super::input::Grouping;
-use super::labels::LabelSource;
-use crate::data::{Items, Sites, limits};
+use super::labels::{LabelSource, item_table};
+use crate::data::{Column, Items, Sites, limits};
 use crate::error::{first_few, require};
 use crate::understood::counted;
 use crate::{Error, Remedy, Result, Run};
@@ -15,7 +15,7 @@ const TOP_FOLDER: &str = ".";
 /// A column is looked for among those of the items, and then in the `labels`.
 ///
 /// # Errors
-/// If there is no such column, or there are fewer than two sites, or too many to count `classes` at.
+/// If there is no such column, or there are too many sites to count `classes` at.
 pub fn read(grouping: &Grouping, items: &Items, labels: &LabelSource, classes: &[String], run: &Run) -> Result<Sites> {
     let cells = match grouping {
         Grouping::Column(name) => in_column(name, items, labels)?,
@@ -24,10 +24,6 @@ pub fn read(grouping: &Grouping, items: &Items, labels: &LabelSource, classes: &
     let cells: Vec<Option<&str>> = cells.iter().map(|cell| cell.as_deref().map(str::trim)).collect();
     let sites = Sites::new(&cells);
     let names = sites.names();
-    if let [only] = names {
-        let problem = format!("all the items are in one group, {only:?}, so nothing can be said of another");
-        return Err(Error::usage(problem, Remedy::Change(grouping.option())));
-    }
     require!(
         names.len() * classes.len() <= limits::COUNTS,
         "{} groups of {} classes are more than {} counts; choose larger groups",
@@ -40,16 +36,14 @@ pub fn read(grouping: &Grouping, items: &Items, labels: &LabelSource, classes: &
         0 => String::new(),
         count => format!("; the group of {} is not known", counted(count, "item")),
     };
-    run.notice(format!("the items are in {} groups: {}{without}", names.len(), first_few(names)));
+    run.notice(format!("the items are in {}: {}{without}", counted(names.len(), "group"), first_few(names)));
     Ok(sites)
 }
 
 fn in_column(name: &str, items: &Items, labels: &LabelSource) -> Result<Vec<Option<String>>> {
-    let nearly = || items.columns.iter().find(|column| column.name.trim().eq_ignore_ascii_case(name.trim()));
-    let cells = match items.column(name).or_else(nearly) {
+    let cells = match column_named(name, &items.columns) {
         Some(column) => column.cells.clone(),
-        // The labels were read once already, and all that is worth saying of them has been said.
-        None => labels.read(items, Some(name), &Run::default())?.extra,
+        None => in_labels(name, items, labels)?,
     };
     if cells.iter().all(Option::is_none) {
         let known = match &items.columns[..] {
@@ -58,6 +52,26 @@ fn in_column(name: &str, items: &Items, labels: &LabelSource) -> Result<Vec<Opti
         };
         let problem = format!("neither the items nor the labels have a column {name:?} with groups in it{known}");
         return Err(Error::usage(problem, Remedy::Change("group-column")));
+    }
+    Ok(cells)
+}
+
+fn column_named<'a>(name: &str, columns: &'a [Column]) -> Option<&'a Column> {
+    let nearly = || columns.iter().find(|column| column.name.trim().eq_ignore_ascii_case(name.trim()));
+    columns.iter().find(|column| column.name == name).or_else(nearly)
+}
+
+/// A table of labels may also have the sites of items that it gives no label.
+fn in_labels(name: &str, items: &Items, labels: &LabelSource) -> Result<Vec<Option<String>>> {
+    // The labels were read once already, and all that is worth saying of them has been said.
+    let quiet = Run::default();
+    let mut cells = labels.read(items, Some(name), &quiet)?.extra;
+    // Not every file of labels is a plain table of items.
+    for columns in labels.files.iter().filter_map(|path| item_table::read(path, items, &quiet).ok()) {
+        let Some(column) = column_named(name, &columns) else { continue };
+        for (cell, listed) in cells.iter_mut().zip(&column.cells).filter(|(cell, _)| cell.is_none()) {
+            cell.clone_from(listed);
+        }
     }
     Ok(cells)
 }

@@ -68,6 +68,11 @@ pub fn label_items<'s>(
 
     let mut summary = Summary::new(&predictions, collection.items.passed_over);
     summary.take_accuracy(&predictions, &assessment.uncertainty, settings.target);
+    if given.has_guesses {
+        // The table's accuracy counts every label as right.
+        run.notice("guesses were taken as labels, so nothing is said of the accuracy of the table");
+        summary.table = None;
+    }
     summary.estimate = assessment.estimate.clone().ok();
     summary.no_estimate = assessment.estimate.clone().err();
     summary.new_site = assessment.new_site.clone().and_then(Result::ok);

@@ -20,7 +20,7 @@ const STEPS_PER_SECOND: f64 = 1e4;
 pub struct Summary {
     /// The version of this format.
     pub version: u32,
-    /// How right the whole table is. There is none only in a review, while the labels are too few to learn from.
+    /// How right the whole table is. There is none if guesses were taken as labels, or in a review that has too few.
     pub table: Option<TableAccuracy>,
     /// How each file or folder was read.
     pub inputs: Vec<Understood>,

@@ -16,7 +16,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_headline(out)?;
         if let Some(table) = &self.table {
-            write_table(table, out)?;
+            self.write_table(table, out)?;
         }
         if !self.groups.is_empty() {
             let groups = self.groups.iter().map(|group| format!("{} items like {}", group.size, group.examples[0]));
@@ -61,30 +61,37 @@ impl Summary {
         }
         writeln!(out)
     }
+
+    fn write_table(&self, table: &TableAccuracy, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let accuracy = with_interval(table.accuracy, table.interval);
+        writeln!(
+            out,
+            "Accuracy of the whole table: {accuracy}, with about {} left",
+            counted(table.errors_left, "error")
+        )?;
+        // Single precision hides the rounding of the division by 100.
+        let target = (100.0 * table.target) as f32;
+        let to_check = counted(table.to_check, "item");
+        let is_confirmed = self.estimate.is_some() || table.interval[0] >= table.target;
+        // Only `predict` has neither an estimate nor a reason, and `suggest` cannot use its model.
+        let is_from_model = self.estimate.is_none() && self.no_estimate.is_none();
+        match table.to_check {
+            0 if is_confirmed => writeln!(out, "That meets the target of {target}%"),
+            0 => writeln!(out, "That would meet the target of {target}%, but no test of labels confirms it"),
+            _ if is_from_model => {
+                writeln!(out, "To reach {target}%, check about {to_check}, the least confident first")
+            }
+            _ => writeln!(
+                out,
+                "To reach {target}%, check about {to_check}; `suggest` lists them with its option `check`"
+            ),
+        }
+    }
 }
 
 fn with_interval(accuracy: f64, interval: [f64; 2]) -> String {
     let [low, high] = interval.map(|end| 100.0 * end);
     format!("{:.1}% (95% interval {low:.1}% to {high:.1}%)", 100.0 * accuracy)
-}
-
-fn write_table(table: &TableAccuracy, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let errors = counted(table.errors_left, "error");
-    writeln!(
-        out,
-        "Accuracy of the whole table: {}, with about {errors} left",
-        with_interval(table.accuracy, table.interval)
-    )?;
-    // Single precision hides the rounding of the division by 100.
-    let target = (100.0 * table.target) as f32;
-    match table.to_check {
-        0 => writeln!(out, "That meets the target of {target}%"),
-        count => writeln!(
-            out,
-            "To reach {target}%, check about {}; `suggest` lists them with its option `check`",
-            counted(count, "item")
-        ),
-    }
 }
 
 fn write_estimate(estimate: &Estimate, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -95,7 +102,7 @@ fn write_estimate(estimate: &Estimate, out: &mut fmt::Formatter<'_>) -> fmt::Res
         estimate.tested
     )?;
     if !estimate.untested.is_empty() {
-        writeln!(out, "Classes with too few labels to test: {}", first_few(&estimate.untested))?;
+        writeln!(out, "Classes whose labels are too few or too alike to test: {}", first_few(&estimate.untested))?;
     }
     let with_mistakes = estimate.classes.iter().filter(|class| class.recall < 1.0);
     let weakest = with_mistakes.sorted_by(|a, b| a.recall.total_cmp(&b.recall)).take(SHOWN);

@@ -12,7 +12,7 @@ use super::scorer::{PointFeatures, Scorer};
 use crate::Result;
 use crate::classifier::calibration::{Calibration, Observation};
 use crate::config::Settings;
-use crate::data::statistics::{mean, median, quantile};
+use crate::data::statistics::{median, quantile};
 use crate::data::{Features, Labels, RowPrediction, Sites};
 use crate::refine::{self, Head};
 
@@ -33,9 +33,6 @@ const PLAUSIBLE_RIVALS: usize = 2;
 const UNFAMILIAR_BELOW: f32 = 0.5;
 /// The least likeness may shut out this fraction of the rows, or as many as the fit found unfamiliar.
 const FALSE_ALARMS: f32 = 0.02;
-/// The intercept is moved by at most this much to fit the accuracy at a new site, in this many halvings.
-const LARGEST_SHIFT: f32 = 8.0;
-const HALVINGS: usize = 16;
 
 /// A fit that is to be imitated.
 pub struct Teacher<'a> {
@@ -143,7 +140,8 @@ impl Teacher<'_> {
         let observations = judged.iter().map(observation).collect_vec();
         let mut calibration = STARTING_CALIBRATION.updated(&observations, STARTING_PRECISION);
         if let Some((_, accuracy)) = self.sites {
-            calibration = with_mean_confidence(calibration, judged, accuracy);
+            calibration =
+                calibration.with_mean(&judged.iter().map(|(_, point)| point.vector()).collect_vec(), accuracy);
         }
 
         let (unfamiliar, familiar): (Vec<&Judged>, Vec<&Judged>) = judged
@@ -165,19 +163,4 @@ impl Teacher<'_> {
 fn blend(head: &Head, examples: Option<&Examples>, (head_weight, of_examples): (f32, f32)) -> Scorer {
     let weighted = |examples: &Examples| Examples { weights: &examples.weights * of_examples, ..examples.clone() };
     Scorer { head: head.clone(), head_weight, examples: examples.map(weighted) }
-}
-
-/// Moves the intercept until the mean confidence of the `judged` rows is the `accuracy`.
-fn with_mean_confidence(
-    mut calibration: Calibration<{ PointFeatures::COUNT }>,
-    judged: &[Judged],
-    accuracy: f64,
-) -> Calibration<{ PointFeatures::COUNT }> {
-    let mut step = LARGEST_SHIFT / 2.0;
-    for _ in (0..HALVINGS).filter(|_| !judged.is_empty()) {
-        let confidence = mean(judged.iter().map(|(_, point)| f64::from(calibration.confidence(&point.vector()))));
-        calibration.0[0] += if confidence < accuracy { step } else { -step };
-        step /= 2.0;
-    }
-    calibration
 }

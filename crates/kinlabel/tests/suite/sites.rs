@@ -75,7 +75,7 @@ fn counts_are_given_for_each_class_and_site_and_hold_the_truth() {
     let text = fs::read_to_string(folder.path().join("counts.csv")).unwrap();
     assert!(text.starts_with("class,group,count,low,high,in_table,given\n0,,") && text.contains("\n2,s11,"), "{text}");
     // A table of the user's own is kept, and one of ours is not.
-    Job::default().predict(&found.model, &at_sites(12..14), Some(&out)).unwrap();
+    Job::default().predict(&found.model, &at_sites(13..14), Some(&out)).unwrap();
     assert_eq!(fs::read_to_string(folder.path().join("counts-earlier-1.csv")).unwrap(), "species,n\nfox,3\n");
     assert!(!folder.path().join("counts-earlier-2.csv").exists());
     assert!(fs::read_to_string(folder.path().join("counts.csv")).unwrap().contains(",s13,"));
@@ -108,8 +108,9 @@ fn groups_come_from_folders_or_from_the_labels() {
     assert_eq!(groups(&in_classes, Grouping::Folder, &from_folders).unwrap(), ["site0", "site1"]);
 
     let plain = |item: usize| format!("{item}.jpg");
-    let file = LabelSource::file(write(&folder, "labels.csv", "id,label,camera\n0.jpg,fox,a\n1.jpg,deer,b\n"));
-    assert_eq!(groups(&plain, Grouping::Column("camera".into()), &file).unwrap(), ["a", "b"]);
+    let file =
+        LabelSource::file(write(&folder, "labels.csv", "id,label,camera\n0.jpg,fox,a\n1.jpg,deer,b\n2.jpg,,c\n"));
+    assert_eq!(groups(&plain, Grouping::Column("camera".into()), &file).unwrap(), ["a", "b", "c"]);
     assert_refused(groups(&plain, Grouping::Column("site".into()), &file), &["\"site\""]);
     assert_refused(groups(&plain, Grouping::Folder, &some), &["one group"]);
 }
