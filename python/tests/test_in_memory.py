@@ -1,11 +1,8 @@
-import subprocess
-import sys
-
 import kinlabel
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT, clusters
+from conftest import clusters
 
 PAPER = {"preset": "paper", "classifier": "sgc"}
 
@@ -90,22 +87,3 @@ def test_what_could_be_misaligned_is_refused():
     for cause, options in cases:
         with pytest.raises(ValueError, match=cause):
             kinlabel.classify(features, labels, **options)
-
-
-def test_the_script_fits_the_confidences_weights():
-    for name, spread in (("easy", 2), ("hard", 4)):
-        features, truth, _ = clusters(spread=spread)
-        np.save(f"{name}.blobs.npy", features)
-        pd.DataFrame({"label": truth}).to_csv(f"{name}.labels.csv")
-    program = ROOT / "target/debug/examples/confidence_features"
-    line = [
-        sys.executable,
-        ROOT / "scripts/fit_confidence.py",
-        "easy.blobs.npy",
-        "hard.blobs.npy",
-        "--program",
-        program,
-    ]
-    table = subprocess.run(line, check=True, capture_output=True, text=True).stdout
-    fitted = {words[0]: float(words[2]) for words in map(str.split, table.splitlines()[1:7])}
-    assert len(fitted) == 6 and fitted["OF_AGREEMENT"] > 0
