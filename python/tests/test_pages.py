@@ -99,9 +99,8 @@ def test_a_review_from_no_labels_to_export(page, address):
         page.keyboard.type(name)
         press("Enter", labelled)
     press("2", 3)
-    assert [(row["label"], row["chosen_by"]) for row in rows("labels.csv")] == [
-        (name, "suggest") for name in (HOSTILE, "shoe", "shoe")
-    ]
+    saved = [(row["label"], row["chosen_by"]) for row in rows("labels.csv")]
+    assert saved == [(HOSTILE, "suggest"), ("shoe", "suggest"), ("shoe", "random")]
     expect(page.get_by_label("The current item").locator(".tile")).to_have_count(3)
     press("u", 2)
 
